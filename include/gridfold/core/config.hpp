@@ -1,0 +1,21 @@
+// The annotations that let one function serve g++ and nvcc.
+#pragma once
+
+#ifdef __CUDACC__
+#define GRIDFOLD_HD __host__ __device__
+#define GRIDFOLD_INLINE __host__ __device__ __forceinline__
+#else
+#define GRIDFOLD_HD
+#define GRIDFOLD_INLINE inline __attribute__((always_inline))
+#endif
+
+#ifdef __CUDA_ARCH__
+#define GRIDFOLD_UNROLL _Pragma("unroll")
+#define GRIDFOLD_NO_UNROLL _Pragma("unroll 1")
+#else
+#define GRIDFOLD_UNROLL
+#define GRIDFOLD_NO_UNROLL
+#endif
+
+// What the compiled library exports.
+#define GRIDFOLD_API __attribute__((visibility("default")))

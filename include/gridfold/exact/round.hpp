@@ -1,0 +1,43 @@
+// The one rounding of every result, in integer arithmetic.
+#pragma once
+
+#include "gridfold/core/float_format.hpp"
+
+namespace gridfold::detail {
+
+/// ±mantissa · 2^exponent, and if `inexact` a little more in magnitude: too little to show in the top 54 bits.
+struct unrounded {
+  uint64_t mantissa;
+  int exponent;
+  bool negative;
+  bool inexact;
+};
+
+/// The bits of the nearest value of `format`, ties to even.
+GRIDFOLD_INLINE uint64_t round_to(float_format format, unrounded value) {
+  const uint64_t sign = value.negative ? format.sign_bit() : 0;
+  if (value.mantissa == 0) return sign;
+  const int zeros = leading_zeros(value.mantissa);
+  const uint64_t mantissa = value.mantissa << zeros;
+  const int field = value.exponent + 63 - zeros + format.bias();
+  if (field > 2 * format.bias()) return sign | format.infinity();
+
+  const int dropped = 64 - format.precision + greatest(1 - field, 0);
+  if (dropped > 64) return sign;
+  const uint64_t kept = mantissa >> 1 >> (dropped - 1);
+  const uint64_t rest = mantissa << (64 - dropped);
+  constexpr uint64_t half = uint64_t{1} << 63;
+  const bool up = rest > half || (rest == half && (value.inexact || kept % 2 == 1));
+  // The hidden bit adds the last 1 to the exponent field. A carry out of the mantissa adds another, up to infinity.
+  return sign | (greatest(field - 1, 0) * format.hidden_bit() + kept + (up ? 1 : 0));
+}
+
+/// A float of any value, times 2^scale, in another format. Every NaN becomes the one quiet NaN.
+GRIDFOLD_INLINE uint64_t convert(float_format to, float_format from, uint64_t bits, int scale = 0) {
+  if (from.is_nan(bits)) return to.quiet_nan();
+  const unpacked parts = from.unpack(bits);
+  if (!from.is_finite(bits)) return (parts.negative ? to.sign_bit() : 0) | to.infinity();
+  return round_to(to, {parts.mantissa, parts.exponent + scale, parts.negative, false});
+}
+
+}  // namespace gridfold::detail
