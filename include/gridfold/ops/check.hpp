@@ -1,0 +1,81 @@
+// The checks that every call passes before anything runs.
+#pragma once
+
+#include <string>
+
+#include "gridfold/core/input.hpp"
+#include "gridfold/ops/fuse.hpp"
+
+namespace gridfold::detail {
+
+inline void check_address(const void* address, size_t alignment, const char* what) {
+  if (address == nullptr) refuse(std::string("a null pointer was given for ") + what);
+  if (reinterpret_cast<uintptr_t>(address) % alignment != 0) {
+    refuse(std::string("the address of ") + what + " is not a multiple of " + std::to_string(alignment) +
+           ", as its type needs");
+  }
+}
+
+template <class Reader>
+void check_input(const input<Reader>& values) {
+  if (values.size < 0 || values.size > max_size) {
+    refuse("a call takes 0 to 2^44 values, not " + std::to_string(values.size));
+  }
+  if (values.size == 0) return;
+  for_each_array(values.reader,
+                 [](const void* address, size_t alignment) { check_address(address, alignment, "the values"); });
+}
+
+template <class Operation>
+constexpr bool can_yield(dtype from, dtype to) {
+  switch (Operation::yields) {
+    case result_kind::index: return to == dtype::int64;
+    case result_kind::truth: return to == dtype::boolean;
+    case result_kind::real: return is_float(to);
+    default:
+      if (is_float(to)) return is_float(from) || Operation::id != operation::prod;
+      return !is_float(from) && (is_integer(to) || (to == from && Operation::yields == result_kind::element));
+  }
+}
+
+/// Throws if the task cannot be done on `size` values of `type`. Returns whether its result could overflow.
+template <class Operation>
+bool check_task(const task<Operation>& task, dtype type, int64_t size) {
+  if constexpr (folded<Operation>) {
+    check_address(task.to.address, alignof(typename Operation::total), "the output");
+    return false;
+  } else {
+    const dtype to = task.to.type;
+    if (!can_yield<Operation>(type, to)) {
+      refuse(std::string(Operation::name) + " of " + name_of(type) + " cannot give " + name_of(to));
+    }
+    check_address(task.to.address, size_of(to), "the output");
+    if constexpr (requires { task.op.check(); }) task.op.check();
+    if constexpr (requires { Operation::needs_values; }) {
+      if (size == 0 && !task.to.allow_empty) refuse(std::string(Operation::name) + " of an empty array has no answer");
+    }
+    if constexpr (requires { Operation::bound(1, 1); }) {
+      if (is_float(to) || (Operation::yields == result_kind::element && to == type)) return false;
+      if (is_signed_integer(type) && !is_signed_integer(to)) return true;
+      // Rounding can only turn "below" into "equal", so this errs on the safe side.
+      const double largest = static_cast<double>(highest_of(type)) + (is_signed_integer(type) ? 1 : 0);
+      return Operation::bound(largest, static_cast<double>(size)) >= static_cast<double>(highest_of(to));
+    } else {
+      return false;
+    }
+  }
+}
+
+/// How a call hands over its results.
+struct delivery {
+  bool blocking;   ///< The outputs are on the host, and written when the call returns.
+  status* faults;  ///< Null to have a fault thrown, which only a blocking call can do.
+
+  void check(bool can_fault) const {
+    if (can_fault && !blocking && faults == nullptr) {
+      refuse("this integer result could overflow, so an asynchronous call needs a gf::status* after its outputs");
+    }
+  }
+};
+
+}  // namespace gridfold::detail

@@ -1,0 +1,84 @@
+// Tasks that share one pass over the values: all that an executor is told of the operations.
+#pragma once
+
+#include <utility>
+
+#include "gridfold/ops/fuse.hpp"
+#include "gridfold/ops/logsumexp.hpp"
+
+namespace gridfold::detail {
+
+template <class Statistics>
+struct totals_of;
+
+/// A total for each statistic, found by `get<Statistic>`.
+template <class... Statistics>
+struct totals_of<type_list<Statistics...>> : entry<Statistics, typename Statistics::total>... {};
+
+template <class T, class Indices, class... Operations>
+struct indexed_job;
+
+template <class T, size_t... Indices, class... Operations>
+struct indexed_job<T, std::index_sequence<Indices...>, Operations...>
+    : entry<std::index_sequence<Indices>, task<Operations>>... {
+  using value = T;
+  using encoding = encoding_of<T>;
+  using statistics = union_of<typename Operations::template statistics<encoding>...>;
+  using totals = totals_of<statistics>;
+  static constexpr bool needs_peak = statistics::template contains<exponentials_statistic<encoding>>;
+
+  detail::settings settings;
+  status* faults;
+
+  /// Calls `visit(task)` for each, which may change it.
+  template <class Visit>
+  void edit_tasks(Visit visit) {
+    (visit(get<std::index_sequence<Indices>>(*this)), ...);
+  }
+
+  /// A fold carries its operator and identity; the other statistics have no state.
+  template <class Statistic>
+  GRIDFOLD_INLINE decltype(auto) statistic() const {
+    if constexpr (folded<Statistic>) {
+      static_assert((std::is_base_of_v<Statistic, Operations> + ...) == 1,
+                    "gridfold: two fused folds must differ in the type of their operator or identity");
+      constexpr size_t index = ((std::is_base_of_v<Statistic, Operations> ? Indices : 0) + ...);
+      return static_cast<const Statistic&>(get<std::index_sequence<index>>(*this).op);
+    } else {
+      return Statistic{};
+    }
+  }
+
+  /// Finishes the tasks that have an output, or one worker's share of them.
+  GRIDFOLD_INLINE void finish(const totals& settled, unsigned worker = 0, unsigned workers = 1) const {
+    const auto one = [&](const auto& task, unsigned index) {
+      if (index % workers != worker || task.to.address == nullptr) return;
+      task.op.template finish<encoding>(settled, settings, {task.to, faults});
+    };
+    (one(get<std::index_sequence<Indices>>(*this), Indices), ...);
+  }
+};
+
+/// T is the values' type. Unless there is a fold, their encoding will do.
+template <class T, class... Operations>
+using job = indexed_job<T, std::index_sequence_for<Operations...>, Operations...>;
+
+template <class T, class... Operations>
+job<T, Operations...> make_job(dtype type, bool skip_nan, const task<Operations>&... tasks) {
+  settings chosen{type, skip_nan};
+  const auto ask_for_precision = [&]<class Operation>(const task<Operation>& task) {
+    if constexpr (std::same_as<Operation, logsumexp>) {
+      chosen.term_precision = greatest(chosen.term_precision, format_of(task.to.type).precision);
+    }
+  };
+  (ask_for_precision(tasks), ...);
+  return {{tasks}..., chosen, nullptr};
+}
+
+/// The pass that must come before one that sums exponentials: it writes the greatest value other than NaN to `peak`.
+template <class T>
+job<T, max> peak_job(const settings& settings, void* peak) {
+  return make_job<T>(settings.type, true, task<max>{{}, {peak, settings.type}});
+}
+
+}  // namespace gridfold::detail

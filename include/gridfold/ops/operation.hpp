@@ -1,0 +1,120 @@
+// What an operation is, and how it delivers a result.
+//
+// An operation is a struct with
+//   id, name, yields     which it is, and what kind of result it has
+//   statistics<T>        the statistics that it needs for elements of encoding T
+//   finish<T>(totals, settings, out)    which turns their totals into the result
+// and, if an integer result can overflow, `bound(largest, n)`: its greatest magnitude for n values up to `largest`.
+#pragma once
+
+#include "gridfold/core/error.hpp"
+#include "gridfold/core/type_list.hpp"
+#include "gridfold/exact/leading.hpp"
+#include "gridfold/statistics/batch.hpp"
+
+namespace gridfold {
+
+/// The built-in operations as run-time values. `count`, `nans` and `infs` are describe's.
+enum class operation : uint8_t {
+  count,
+  nans,
+  infs,
+  sum,
+  mean,
+  var,
+  stddev,
+  norm,
+  dot,
+  min,
+  max,
+  argmin,
+  argmax,
+  prod,
+  any,
+  all,
+  count_nonzero,
+  logsumexp,
+};
+
+/// Where one result goes, and the type to round it to.
+struct output {
+  void* address = nullptr;
+  dtype type = dtype::other;
+  bool allow_empty = false;  ///< Lets min, max, argmin and argmax take an empty array, as a group emptied by skipping.
+};
+
+namespace detail {
+
+enum class result_kind : uint8_t {
+  total,    // A float's own type, or 64-bit integers.
+  real,     // A float's own type, or double.
+  element,  // The element type.
+  index,    // int64, as are counts.
+  truth,
+};
+
+template <result_kind Kind, class T>
+using default_result = std::conditional_t<
+    Kind == result_kind::index, int64_t,
+    std::conditional_t<
+        Kind == result_kind::truth, bool,
+        std::conditional_t<Kind == result_kind::element || float_element<T>, T,
+                           std::conditional_t<Kind == result_kind::real, double,
+                                              std::conditional_t<std::is_unsigned_v<T> && !std::same_as<T, bool>,
+                                                                 uint64_t, int64_t>>>>>;
+
+/// The greatest value of an integer type or bool.
+GRIDFOLD_INLINE constexpr uint64_t highest_of(dtype type) {
+  return type == dtype::boolean ? 1 : low_bits(8 * size_of(type) - (is_signed_integer(type) ? 1 : 0));
+}
+
+/// How `finish` answers.
+struct result_writer {
+  output to;
+  status* faults;
+
+  GRIDFOLD_INLINE bool wants_float() const { return is_float(to.type); }
+  GRIDFOLD_INLINE float_format format() const { return format_of(to.type); }
+
+  GRIDFOLD_INLINE void put_bits(uint64_t bits) const {
+    switch (size_of(to.type)) {
+      case 1: return store(static_cast<uint8_t>(bits));
+      case 2: return store(static_cast<uint16_t>(bits));
+      case 4: return store(static_cast<uint32_t>(bits));
+      default: return store(bits);
+    }
+  }
+
+  GRIDFOLD_INLINE void put_rounded(unrounded value) const { put_bits(round_to(format(), value)); }
+  GRIDFOLD_INLINE void put_nan() const { put_bits(format().quiet_nan()); }
+  GRIDFOLD_INLINE void put_infinity(bool negative) const {
+    put_bits(format().infinity() | (negative ? format().sign_bit() : 0));
+  }
+
+  /// Rounds it for a float type. If it does not fit an integer type, that is a fault.
+  GRIDFOLD_INLINE void put_integer(uint64_t magnitude, bool negative, uint64_t when_faulted) const {
+    if (wants_float()) return put_rounded({magnitude, 0, negative, false});
+    const uint64_t highest = highest_of(to.type);
+    const uint64_t limit = !negative ? highest : is_signed_integer(to.type) ? highest + 1 : 0;
+    if (magnitude > limit) return put_overflow(when_faulted);
+    put_bits(negative ? -magnitude : magnitude);
+  }
+
+  GRIDFOLD_INLINE void put_overflow(uint64_t in_its_place) const {
+    faults->seen = fault::overflow;
+    put_bits(in_its_place);
+  }
+
+ private:
+  template <class Bits>
+  GRIDFOLD_INLINE void store(Bits bits) const {
+#ifdef __CUDA_ARCH__
+    *static_cast<Bits*>(to.address) = bits;  // One store, where memcpy would write bytes.
+#else
+    memcpy(to.address, &bits, sizeof bits);
+#endif
+  }
+};
+
+}  // namespace detail
+}  // namespace gridfold

@@ -1,0 +1,70 @@
+// How a whole array is shared out: over a GPU's warps, or over CPU threads.
+#pragma once
+
+#include "gridfold/core/error.hpp"
+#include "gridfold/core/executor.hpp"
+#include "gridfold/core/vote.hpp"
+
+namespace gridfold::detail {
+
+/// Scratch starts with this many bytes that are zero between calls. The rest holds a partial result for each block.
+inline constexpr size_t zeroed_scratch_bytes = 4096;
+
+/// Limbs gain under 2^53 from a block, so they hold the sum of this many.
+inline constexpr int max_blocks = 1024;
+
+/// Keeps a table's tallies within 32 bits, and a lane's integer sums within 64.
+inline constexpr int64_t max_values_per_thread = int64_t{1} << 25;
+
+/// The facts about a kernel on a device that a plan depends on.
+struct kernel_shape {
+  int threads;
+  int values_per_batch;
+  int resident_blocks;
+  size_t partial_bytes;
+};
+
+/// A tile is a batch for each thread of a warp. The first starts `skew` values before the array.
+struct gpu_plan {
+  int blocks;
+  int skew;
+  int64_t tiles;
+  int64_t tiles_per_warp;
+};
+
+/// Up to this many tiles for each of its warps, one block beats several, which must meet through memory.
+inline constexpr int single_block_rounds = 1;
+
+inline gpu_plan plan_on_gpu(int64_t size, int skew, const kernel_shape& kernel) {
+  const int64_t warps = kernel.threads / warp_size;
+  const int64_t tiles = divide_up<int64_t>(size + skew, int64_t{warp_size} * kernel.values_per_batch);
+  if (tiles <= warps * single_block_rounds) return {1, skew, tiles, divide_up(tiles, warps)};
+
+  const int64_t room = least<int64_t>(max_blocks, (scratch_bytes - zeroed_scratch_bytes) / kernel.partial_bytes);
+  const int64_t needed = divide_up(size, kernel.threads * max_values_per_thread);
+  if (needed > room) refuse("too many values for a fold over so large a type: " + std::to_string(size));
+
+  // Of the grids that take the fewest rounds, the smallest, so that the last round is nearly full.
+  const int64_t most = greatest(least<int64_t>(kernel.resident_blocks, room), needed);
+  const int64_t rounds = divide_up(tiles, most * warps);
+  return {static_cast<int>(divide_up(tiles, rounds * warps)), skew, tiles, rounds};
+}
+
+/// Consecutive parts that threads take in any order. They depend on the input alone, so a fold's bits do too.
+struct cpu_plan {
+  int parts;
+  int64_t part_size;
+};
+
+inline cpu_plan plan_on_cpu(int64_t size, size_t value_bytes) {
+  // A second thread pays above about 512 KiB.
+  constexpr int64_t least_part_bytes = int64_t{512} << 10;
+  constexpr int64_t most_parts = 256;
+  constexpr int64_t whole_blocks = 4096;
+  const int64_t wanted =
+      least(greatest<int64_t>(size * static_cast<int64_t>(value_bytes) / least_part_bytes, 1), most_parts);
+  const int64_t part_size = divide_up(divide_up(greatest<int64_t>(size, 1), wanted), whole_blocks) * whole_blocks;
+  return {static_cast<int>(greatest<int64_t>(divide_up(size, part_size), 1)), part_size};
+}
+
+}  // namespace gridfold::detail

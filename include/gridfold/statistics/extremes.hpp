@@ -1,0 +1,154 @@
+// The statistic behind min, max, argmin and argmax. It finds both ends, which costs no more memory traffic than one.
+#pragma once
+
+#include "gridfold/core/vote.hpp"
+#include "gridfold/statistics/batch.hpp"
+
+namespace gridfold::detail {
+
+/// Keys are unsigned integers that order as the values do, with -0 below +0 and NaNs beyond the infinities.
+template <class T>
+struct ordering {
+  using word = word_of<T>;
+  word flip;  // The top bits if T is signed.
+
+  GRIDFOLD_INLINE explicit ordering(dtype type)
+      : flip(float_element<T> || is_signed_integer(type) ? packed<T>::signs : 0) {}
+
+  /// Of every element of a word.
+  GRIDFOLD_INLINE word keys(word values) const {
+    return values ^ (float_element<T> ? packed<T>::spread(values) | flip : flip);
+  }
+
+  /// Of one element, in its own width, as a CPU's vector units want it.
+  GRIDFOLD_INLINE bits_of<T> key(bits_of<T> value) const {
+    const auto sign =
+        static_cast<bits_of<T>>(static_cast<std::make_signed_t<bits_of<T>>>(value) >> (packed<T>::bits - 1));
+    return value ^ static_cast<bits_of<T>>(float_element<T> ? sign | packed<T>::signs : flip);
+  }
+
+  GRIDFOLD_INLINE bits_of<T> value(word key) const {
+    return static_cast<bits_of<T>>(key ^ (float_element<T> ? packed<T>::spread(~key) | flip : flip));
+  }
+
+  GRIDFOLD_INLINE bool is_nan(word key) const { return detail::is_nan(detail::bit_cast<T>(value(key))); }
+};
+
+template <class T>
+struct extremes_statistic {
+  using key = word_of<T>;
+  static constexpr int64_t nowhere = INT64_MAX;
+
+  /// The ends are those of the values other than NaN.
+  struct total {
+    int64_t lowest_index;
+    int64_t highest_index;
+    int64_t nan_index;
+    key lowest;
+    key highest;
+
+    GRIDFOLD_INLINE bool is_empty() const { return lowest > highest; }
+  };
+
+  GRIDFOLD_INLINE static total identity() { return {nowhere, nowhere, nowhere, ~key{0}, 0}; }
+
+  GRIDFOLD_INLINE static total merge(total a, const total& b) {
+    if (b.lowest < a.lowest || (b.lowest == a.lowest && b.lowest_index < a.lowest_index)) {
+      a.lowest = b.lowest;
+      a.lowest_index = b.lowest_index;
+    }
+    if (b.highest > a.highest || (b.highest == a.highest && b.highest_index < a.highest_index)) {
+      a.highest = b.highest;
+      a.highest_index = b.highest_index;
+    }
+    a.nan_index = least(a.nan_index, b.nan_index);
+    return a;
+  }
+
+  /// The whole warp must call this, with batches further on in the input each time.
+  ///
+  /// Every thread holds the warp's best keys, with an index only if it saw them itself. So the search for an index runs
+  /// only when the whole warp's record falls, which in random order is a logarithmic number of times.
+  template <int Packs>
+  GRIDFOLD_INLINE static void add(total& so_far, batch<T, Packs> values, const settings& settings) {
+    const ordering<T> order(settings.type);
+    key_range range = range_of<false>(values, order);
+    if (values.keep != values.everything || order.is_nan(range.lowest) || order.is_nan(range.highest)) {
+      const auto nans = values.drop_nans();
+      if (nans != 0) so_far.nan_index = least(so_far.nan_index, values.index_of(trailing_zeros(nans)));
+      range = range_of<true>(values, order);
+    }
+
+    if (!warp_any(range.lowest < so_far.lowest || range.highest > so_far.highest)) return;
+    const bool first = so_far.is_empty();
+    const key lowest = ~warp_greatest(~range.lowest);
+    const key highest = warp_greatest(range.highest);
+    if (first || lowest < so_far.lowest) {
+      so_far.lowest = lowest;
+      so_far.lowest_index = find(values, order.value(lowest));
+    }
+    if (first || highest > so_far.highest) {
+      so_far.highest = highest;
+      so_far.highest_index = find(values, order.value(highest));
+    }
+  }
+
+ private:
+  struct key_range {
+    key lowest;
+    key highest;
+  };
+
+  /// Of no values, the identity's keys.
+  template <bool Masked, int Packs>
+  GRIDFOLD_INLINE static key_range range_of(const batch<T, Packs>& values, ordering<T> order) {
+    key lowest = ~key{0};
+    key highest = 0;
+    GRIDFOLD_UNROLL
+    for (int i = 0; i < values.words; ++i) {
+      const key keys = order.keys(values.word(i));
+      const key kept = Masked ? values.kept_bits(i) : ~key{0};
+      lowest = better<false>(lowest, keys | ~kept);
+      highest = better<true>(highest, keys & kept);
+    }
+    if (Masked && values.keep == 0) return {~key{0}, 0};
+    if constexpr (sizeof(T) < 4) {
+      return {least(lowest, lowest << 16) >> (32 - packed<T>::bits),
+              greatest(highest, highest << 16) >> (32 - packed<T>::bits)};
+    } else {
+      return {lowest, highest};
+    }
+  }
+
+  /// Narrow keys compete in each half of a word. There is no instruction for bytes, so those take turns at the top of
+  /// a half, where what lies below them cannot change the winner.
+  template <bool Highest>
+  GRIDFOLD_INLINE static key better(key best, key keys) {
+    if constexpr (sizeof(T) == 1) {
+      return better_halves<Highest>(better_halves<Highest>(best, keys), keys << 8);
+    } else if constexpr (sizeof(T) == 2) {
+      return better_halves<Highest>(best, keys);
+    } else {
+      return Highest ? greatest(best, keys) : least(best, keys);
+    }
+  }
+
+  template <bool Highest>
+  GRIDFOLD_INLINE static uint32_t better_halves(uint32_t a, uint32_t b) {
+#ifdef __CUDA_ARCH__
+    return Highest ? __vmaxu2(a, b) : __vminu2(a, b);
+#else
+    const auto pick = Highest ? greatest<uint32_t> : least<uint32_t>;
+    return pick(a & 0xffffU, b & 0xffffU) | pick(a & 0xffff0000U, b & 0xffff0000U);
+#endif
+  }
+
+  template <int Packs>
+  GRIDFOLD_INLINE static int64_t find(const batch<T, Packs>& values, bits_of<T> wanted) {
+    using test = packed<bits_of<T>>;
+    const auto matches = values.which([=](key w) { return test::nonzero(w ^ (test::ones * wanted)) ^ test::signs; });
+    return matches == 0 ? nowhere : values.index_of(trailing_zeros(matches));
+  }
+};
+
+}  // namespace gridfold::detail

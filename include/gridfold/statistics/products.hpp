@@ -1,0 +1,106 @@
+// The statistic Σxy, which over a single array is Σx².
+#pragma once
+
+#include "gridfold/statistics/sum.hpp"
+
+namespace gridfold::detail {
+
+/// A `float_lane`'s terms: products. That of two narrower floats is a double, and that of two doubles is two.
+template <class T>
+struct product_terms {
+  static constexpr int parts = sizeof(T) == 8 ? 2 : 1;
+
+  template <int Packs>
+  GRIDFOLD_INLINE static void fill_gaps(batch<T, Packs>& values) {
+    value_terms<T>::fill_gaps(values);
+  }
+
+  /// -0 times +0, to leave the sign of a zero sum alone.
+  template <int Packs>
+  GRIDFOLD_INLINE static void fill_gaps(paired_batch<T, Packs>& values) {
+    value_terms<T>::fill_gaps(values);
+    values.second.keep = values.keep;
+    values.second.fill_gaps(0);
+  }
+
+  template <class Batch>
+  GRIDFOLD_INLINE static bool gather(const Batch& values, enclosure<double> (&sums)[parts]) {
+    bool exact = true;
+    [[maybe_unused]] double low = -0.0;
+    [[maybe_unused]] double high = -0.0;
+    GRIDFOLD_UNROLL
+    for (int i = 0; i < Batch::size; ++i) {
+      const double x = to_double(values[i]);
+      const double y = to_double(second_of(values)[i]);
+      if constexpr (sizeof(T) == 2) {
+        // These products are so short that a pack of them usually sums exactly in one double.
+        low = ieee::add_product_down(low, x, y);
+        high = ieee::add_product_up(high, x, y);
+        if ((i + 1) % Batch::per_pack == 0) {
+          exact &= low == high;
+          sums[0].add(high);
+          low = high = -0.0;
+        }
+      } else {
+        const double product = ieee::multiply(x, y);
+        sums[0].add(product);
+        if constexpr (sizeof(T) == 8) {
+          sums[1].add(ieee::fma(x, y, -product));
+          exact &= !may_have_underflowed(product) | is_zero(x) | is_zero(y);
+        }
+      }
+    }
+    return exact;
+  }
+
+  template <class Batch, class Column>
+  GRIDFOLD_INLINE static void redo(Batch values, Column& column) {
+    set_aside_nonfinite(values, column);
+    column.reserve(Batch::size * parts);
+    constexpr int bits = least(2 * format_of<T>().precision, 53);
+    GRIDFOLD_UNROLL
+    for (int i = 0; i < Batch::size; ++i) {
+      split_product(values[i], second_of(values)[i], [&](scaled_integer piece) { column.template add<bits>(piece); });
+    }
+  }
+
+ private:
+  GRIDFOLD_INLINE static bool is_zero(double value) { return format_of<double>().magnitude(to_bits(value)) == 0; }
+
+  /// A product's lowest bit is at most 106 below its highest, so above 2^-968 its rounding error is a double.
+  GRIDFOLD_INLINE static bool may_have_underflowed(double product) {
+    return (static_cast<uint32_t>(to_bits(product) >> 32) & 0x7fffffffU) < to_bits(0x1p-960) >> 32;
+  }
+
+  template <int Packs, class Column>
+  GRIDFOLD_INLINE static void set_aside_nonfinite(batch<T, Packs>& values, Column& column) {
+    remove_nonfinite(values, column);
+  }
+
+  template <int Packs, class Column>
+  GRIDFOLD_INLINE static void set_aside_nonfinite(paired_batch<T, Packs>& values, Column& column) {
+    const auto nonfinite = [](word_of<T> w) { return packed<T>::nonfinite(w); };
+    if (values.any(nonfinite) || values.second.any(nonfinite)) {
+      GRIDFOLD_UNROLL
+      for (int i = 0; i < values.size; ++i) {
+        if (is_finite(values[i]) && is_finite(values.second[i])) continue;
+        tally_nonfinite_product(values[i], values.second[i], [&](tally which) { column.count(which, 1); });
+        values.keep &= ~(1U << i);
+      }
+      fill_gaps(values);
+    }
+    bool all_negative_zero = true;
+    GRIDFOLD_UNROLL
+    for (int i = 0; i < values.size; ++i) all_negative_zero &= product_is_negative_zero(values[i], values.second[i]);
+    if (!all_negative_zero) column.count(zero_is_positive, 1);
+  }
+};
+
+/// Of squares, only the number of infinities is meaningful, not their signs, nor that of a zero.
+template <class T>
+struct products_statistic {
+  using total = total_of_products<T, 2>;
+  using lane = typename lane_for<T, 2, product_terms<T>>::type;
+};
+
+}  // namespace gridfold::detail
