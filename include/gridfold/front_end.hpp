@@ -1,0 +1,100 @@
+// From a user's call to tasks on an executor. gridfold.hpp and gridfold.cuh differ only in the route that they give it.
+#pragma once
+
+#include "gridfold/core/executor.hpp"
+#include "gridfold/ops/check.hpp"
+#include "gridfold/ops/job.hpp"
+#include "gridfold/ops/prod.hpp"
+#include "gridfold/ops/truth.hpp"
+
+namespace gridfold::detail {
+
+template <class Reader, class Operation>
+constexpr void check_pairing() {
+  using T = value_of<Reader>;
+  static_assert(std::is_trivially_copyable_v<T> || element<T>, "gridfold: values must be trivially copyable");
+  static_assert(is_zipped<Reader> == std::same_as<Operation, dot>,
+                "gridfold: dot takes a zip of two arrays; any other operation needs a map over the zip");
+  if constexpr (is_zipped<Reader>) {
+    static_assert(dtype_of<T> == dtype_of<value_of<decltype(Reader::second)>>,
+                  "gridfold: dot needs two arrays of one type");
+  }
+  if constexpr (folded<Operation>) {
+    static_assert(!(float_element<T> && std::integral<typename Operation::total>),
+                  "gridfold: an integer identity would truncate these floats; write 0.0f or 0.0");
+  } else {
+    static_assert(element<T>, "gridfold: built-in operations take floats, integers and bool; use a map or a fold");
+  }
+}
+
+/// Instantiates a traversal for these very tasks. `Call` is a `cpu_call` or a `gpu_call`.
+template <class Call, class Executor, class Reader, class... Operations>
+void run_tasks(const Executor& executor, const input<Reader>& values, delivery how, const task<Operations>&... tasks) {
+  using T = value_of<Reader>;
+  check_input(values);
+  (how.check(check_task(tasks, dtype_of<T>, values.size)), ...);
+  Call call(executor, how);
+  call.check_input(values);
+  (call.check_output(tasks.to), ...);
+  enqueue_whole(call, values, make_job<T>(dtype_of<T>, values.select.skip_nan, tasks...));
+  call.finish();
+}
+
+template <class Route, class Executor, class Reader, class... Operations>
+void dispatch(const Executor& executor, const input<Reader>& values, delivery how,
+              const std::tuple<task<Operations>...>& tasks) {
+  (check_pairing<Reader, Operations>(), ...);
+  std::apply([&](const auto&... each) { Route::run(executor, values, how, each...); }, tasks);
+}
+
+template <class Route, class Result, class Executor, class Values, class Operation>
+auto reduce(const Executor& executor, const Values& values, const Operation& op) {
+  const auto in = as_input(values);
+  using T = value_of<decltype(in.reader)>;
+  using result = std::conditional_t<std::is_void_v<Result>, result_of<Operation, T>, Result>;
+  // Every member is about to be written, and a user's type may have no default constructor.
+  union uninitialised {
+    uninitialised() {}  // NOLINT(modernize-use-equals-default): that would be deleted
+    result value;
+  } answer;
+  dispatch<Route>(executor, in, {true, nullptr}, tasks_of(op, &answer.value));
+  return result(answer.value);
+}
+
+/// An output is a pointer, a wrapper of one, or a container of one element.
+template <class Output>
+auto address_of_output(Output& to) {
+  if constexpr (requires { to.data(); }) {
+    if (to.size() != 1) refuse("a whole array has one result, but the output holds " + std::to_string(to.size()));
+    return raw_pointer(to.data());
+  } else {
+    return raw_pointer(to);
+  }
+}
+
+template <class Operation>
+inline constexpr bool is_fused = false;
+template <class... Operations>
+inline constexpr bool is_fused<fused<Operations...>> = true;
+
+template <class Route, class Executor, class Values, class Operation, class... Outputs>
+void reduce_into(const Executor& executor, const Values& values, const Operation& op, Outputs&... outputs) {
+  const std::tuple addresses{address_of_output(outputs)...};
+  constexpr size_t last = sizeof...(Outputs) - 1;
+  constexpr bool has_status =
+      std::same_as<std::remove_const_t<std::tuple_element_t<last, decltype(addresses)>>, status*>;
+  delivery how{std::same_as<Executor, cpu>, nullptr};
+  if constexpr (has_status) how.faults = std::get<last>(addresses);
+
+  const auto tasks = [&]<size_t... I>(std::index_sequence<I...>) {
+    if constexpr (is_fused<Operation>) {
+      return tasks_of_each(op, std::get<I>(addresses)...);
+    } else {
+      static_assert(sizeof...(I) == 1, "gridfold: one operation has one output, which a gf::status* may follow");
+      return tasks_of(op, std::get<0>(addresses));
+    }
+  }(std::make_index_sequence<has_status ? last : last + 1>{});
+  dispatch<Route>(executor, as_input(values), how, tasks);
+}
+
+}  // namespace gridfold::detail

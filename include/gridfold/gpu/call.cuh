@@ -1,0 +1,143 @@
+// One call on a stream: it checks the caller's memory, launches kernels, and if it blocks brings their results home.
+#pragma once
+
+#include <chrono>
+#include <vector>
+
+#include "gridfold/gpu/context.cuh"
+#include "gridfold/ops/check.hpp"
+
+namespace gridfold::detail {
+
+/// What a kernel writes, last of all, to tell a blocking call that its results are there.
+struct completion {
+  uint32_t* flag = nullptr;
+  uint32_t value = 0;
+};
+
+class gpu_call {
+ public:
+  gpu_call(const gpu& executor, delivery how)
+      : executor_(executor), scope_(executor.stream), state_(context_state::with_id(scope_.id())), faults_(how.faults) {
+    cudaStreamCaptureStatus capture{};
+    check_cuda(cudaStreamIsCapturing(executor.stream, &capture), "query the stream");
+    capturing_ = capture != cudaStreamCaptureStatusNone;
+    if (executor.scratch != nullptr) {
+      check_address(executor.scratch, 256, "the scratch");
+      check_reachable(executor.scratch, "the scratch");
+    }
+    if (how.blocking) {
+      if (capturing_) refuse("a blocking call cannot be captured in a graph; use reduce_into");
+      box_ = state_.borrow_mailbox();
+    } else if (faults_ != nullptr) {
+      check_reachable(faults_, "the status");
+    }
+  }
+
+  ~gpu_call() {
+    if (box_ == nullptr) return;
+    if (!is_done()) {
+      // An exception is leaving kernels behind, and they will still write to the mailbox.
+      const relaxed_capture_scope relaxed;
+      cudaStreamSynchronize(executor_.stream);
+    }
+    state_.return_mailbox(box_);
+  }
+
+  gpu_call(const gpu_call&) = delete;
+  gpu_call& operator=(const gpu_call&) = delete;
+
+  template <class Reader>
+  void check_input(const input<Reader>& values) const {
+    if (values.size == 0) return;
+    for_each_array(values.reader, [](const void* address, size_t) { check_reachable(address, "the values"); });
+    if (values.select.mask != nullptr) check_reachable(values.select.mask, "the mask");
+  }
+
+  void check_output(const output& to) const {
+    if (box_ == nullptr) check_reachable(to.address, "the output");
+  }
+
+  /// Points a job's outputs and faults at memory that the GPU can write. The next kernel must be the job's last.
+  template <class Job>
+  completion address(Job& job) {
+    job.faults = box_ != nullptr ? &box_->faults : faults_;
+    if (box_ == nullptr) return {};
+    job.edit_tasks([&]<class Operation>(task<Operation>& task) {
+      if constexpr (folded<Operation>) {
+        redirect(task.to, sizeof(typename Operation::total), alignof(typename Operation::total));
+      } else if (task.to.address != nullptr) {
+        redirect(task.to, size_of(task.to.type), size_of(task.to.type));
+      }
+    });
+    return {&box_->kernels_done, ++signals_};
+  }
+
+  context_state& state() const { return state_; }
+  scratch_lease lease_scratch(int kernels) const { return {state_.scratch(), executor_, capturing_, kernels}; }
+
+  /// With `overlap` the kernel may start before the one ahead of it ends, and must wait for that itself.
+  void launch(const void* kernel, int blocks, int threads, size_t shared_bytes, bool overlap, void* argument) const {
+    cudaLaunchAttribute attribute{};
+    attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    attribute.val.programmaticStreamSerializationAllowed = 1;
+    const cudaLaunchConfig_t config{dim3(blocks),     dim3(threads), shared_bytes,
+                                    executor_.stream, &attribute,    overlap ? 1U : 0U};
+    check_cuda(cudaLaunchKernelExC(&config, kernel, &argument), "launch a kernel");
+  }
+
+  /// If the call blocks: waits, fills in the caller's outputs, and throws a fault.
+  void finish() const {
+    if (box_ == nullptr) return;
+    // Polling sees a result some microseconds before the runtime would. A long wait is left to the runtime, which
+    // reports errors and follows the program's choice of spinning or sleeping.
+    const auto patience = std::chrono::steady_clock::now() + std::chrono::microseconds(200);
+    while (!is_done() && std::chrono::steady_clock::now() < patience) {
+    }
+    if (!is_done()) {
+      const relaxed_capture_scope relaxed;
+      check_cuda(cudaStreamSynchronize(executor_.stream), "complete the reduction");
+    }
+    for (const letter& result : letters_) memcpy(result.to, result.from, result.bytes);
+    box_->faults.check();
+  }
+
+ private:
+  struct letter {
+    void* to;
+    const void* from;
+    size_t bytes;
+  };
+
+  static void check_reachable(const void* address, const char* what) {
+    cudaPointerAttributes attributes{};
+    check_cuda(cudaPointerGetAttributes(&attributes, address), "inspect a pointer");
+    if (attributes.type == cudaMemoryTypeUnregistered) {
+      refuse(std::string("gf::gpu was given pageable host memory for ") + what +
+             "; use device, managed or pinned memory, or gf::cpu");
+    }
+    if (attributes.devicePointer == nullptr) refuse(std::string("the stream's GPU cannot reach the memory of ") + what);
+  }
+
+  void redirect(output& to, size_t bytes, size_t alignment) {
+    const size_t start = divide_up(used_, alignment) * alignment;
+    used_ = start + bytes;
+    if (used_ > mailbox::capacity) refuse("a blocking call returns at most 16 KiB");
+    letters_.push_back({to.address, box_->results + start, bytes});
+    to.address = box_->results + start;
+  }
+
+  bool is_done() const { return __atomic_load_n(&box_->kernels_done, __ATOMIC_ACQUIRE) == signals_; }
+
+  gpu executor_;
+  context_scope scope_;
+  context_state& state_;
+  status* faults_;
+  bool capturing_ = false;
+  mailbox* box_ = nullptr;
+  uint32_t signals_ = 0;
+  size_t used_ = 0;
+  std::vector<letter> letters_;
+};
+
+}  // namespace gridfold::detail

@@ -1,0 +1,182 @@
+// How a statistic gets from every thread of a grid to one total. Sums go by atomics, and the rest by merging in order.
+//
+// Each thread has a collector for each statistic. All threads of a block take these steps, with a barrier between them:
+//   clear; add, any number of times, and flush; then
+//   in a grid of one block:  keep; settle
+//   in a larger grid:        publish; and in the last block to do so, gather; settle
+#pragma once
+
+#include "gridfold/group/warp.cuh"
+#include "gridfold/statistics/fold.hpp"
+#include "gridfold/statistics/sum_total.hpp"
+
+namespace gridfold::detail {
+
+struct nothing {};
+
+/// For a statistic that has an identity and a merge. Blocks meet in an array of partial totals.
+template <class Statistic, class Job, int Threads>
+class collector {
+  using total = typename Statistic::total;
+  static constexpr int warps = Threads / warp_size;
+
+ public:
+  struct in_shared {
+    total of_warp[warps];
+  };
+  using in_sums = nothing;
+  using in_partials = total;
+
+  __device__ collector(const Job& job, in_shared& shared) : job_(job), shared_(shared), mine_(statistic().identity()) {}
+
+  __device__ __forceinline__ void clear() {}
+
+  template <class Batch>
+  __device__ __forceinline__ void add(const Batch& values) {
+    if constexpr (ordered<Statistic>) {
+      // The warp's batches follow one another, so they meet now. Lane 0 carries the result.
+      total part = statistic().identity();
+      statistic().template add<typename Job::value>(part, values, job_.settings);
+      mine_ = statistic().merge(mine_, across<warp_size>(part));
+    } else if constexpr (folded<Statistic>) {
+      statistic().template add<typename Job::value>(mine_, values, job_.settings);
+    } else {
+      statistic().add(mine_, values, job_.settings);
+    }
+  }
+
+  __device__ __forceinline__ void flush() { leave_for_block(ordered<Statistic> ? mine_ : across<warp_size>(mine_)); }
+
+  __device__ __forceinline__ void keep(total& /*result*/) {}
+
+  template <class Partials>
+  __device__ __forceinline__ void publish(in_sums& /*sums*/, Partials* partials) {
+    if (warp_index() == warps - 1) settle(get<Statistic>(partials[blockIdx.x]));
+  }
+
+  template <class Partials>
+  __device__ __forceinline__ void gather(in_sums& /*sums*/, const Partials* partials, total& /*result*/) {
+    const unsigned share = divide_up<unsigned>(gridDim.x, Threads);
+    const unsigned end = least((threadIdx.x + 1) * share, gridDim.x);
+    total part = statistic().identity();
+#pragma unroll 1
+    for (unsigned block = threadIdx.x * share; block < end; ++block) {
+      part = statistic().merge(part, get<Statistic>(partials[block]));
+    }
+    leave_for_block(across<warp_size>(part));
+  }
+
+  /// By one whole warp.
+  __device__ __forceinline__ void settle(total& result) {
+    const total merged = across<warps>(shared_.of_warp[lane_index() % warps]);
+    if (lane_index() == 0) result = merged;
+  }
+
+ private:
+  __device__ __forceinline__ decltype(auto) statistic() const { return job_.template statistic<Statistic>(); }
+
+  template <int Width>
+  __device__ __forceinline__ total across(const total& value) const {
+    return merge_lanes<Width>(value, [&](const total& a, const total& b) { return statistic().merge(a, b); });
+  }
+
+  __device__ __forceinline__ void leave_for_block(const total& of_warp) {
+    if (lane_index() == 0) shared_.of_warp[warp_index()] = of_warp;
+  }
+
+  const Job& job_;
+  in_shared& shared_;
+  total mine_;
+};
+
+/// For an exact sum. Blocks meet in one long sum in scratch, which the last of them returns to zero.
+template <summed Statistic, class Job, int Threads>
+class collector<Statistic, Job, Threads> {
+  using total = typename Statistic::total;
+  using table = sum_table<total>;
+  static_assert(Threads / table::columns <= table::column::max_threads);
+
+ public:
+  using in_shared = table;
+  using in_partials = nothing;
+  struct in_sums {
+    unsigned long long word[total::words];
+  };
+
+  __device__ collector(const Job& job, in_shared& shared) : job_(job), table_(shared), column_(shared, threadIdx.x) {}
+
+  __device__ __forceinline__ void clear() {
+    auto* cells = reinterpret_cast<int4*>(&table_);
+    for (unsigned i = threadIdx.x; i < sizeof(table) / sizeof(int4); i += Threads) cells[i] = {};
+  }
+
+  template <class Batch>
+  __device__ __forceinline__ void add(const Batch& values) {
+    lane_.add(values, column_, job_.settings);
+  }
+
+  __device__ __forceinline__ void flush() { lane_.flush(column_, job_.settings); }
+
+  __device__ __forceinline__ void keep(total& result) {
+    for_each_word([&](int i, int64_t value) { result.word(i) = value; });
+  }
+
+  template <class Partials>
+  __device__ __forceinline__ void publish(in_sums& sums, Partials* /*partials*/) {
+    for_each_word([&](int i, int64_t value) {
+      if (value != 0) atomicAdd(&sums.word[i], static_cast<unsigned long long>(value));
+    });
+  }
+
+  template <class Partials>
+  __device__ __forceinline__ void gather(in_sums& sums, const Partials* /*partials*/, total& result) {
+    for (int i = static_cast<int>(threadIdx.x); i < total::words; i += Threads) {
+      result.word(i) = static_cast<int64_t>(sums.word[i]);
+      sums.word[i] = 0;
+    }
+  }
+
+  /// By one whole warp, which finds the few limbs in use so that one thread need carry through only those.
+  __device__ __forceinline__ void settle(total& result) {
+    constexpr int limbs = total::finite_sum::limbs;
+    int begin = limbs;
+    int end = 0;
+#pragma unroll
+    for (int base = 0; base < limbs; base += warp_size) {
+      const int i = base + static_cast<int>(lane_index());
+      const unsigned used = __ballot_sync(whole_warp, i < limbs && result.finite.limb[i] != 0);
+      if (used == 0) continue;
+      begin = least(begin, base + __ffs(static_cast<int>(used)) - 1);
+      end = base + warp_size - __clz(static_cast<int>(used));
+    }
+    __syncwarp();
+    if (lane_index() == 0) result.finite.settle(begin, end);
+  }
+
+ private:
+  /// Sums the table's columns, four to a thread, and calls `use(word, value)` in one thread for each word.
+  template <class Use>
+  __device__ __forceinline__ void for_each_word(Use use) const {
+    constexpr int team = table::columns / 4;
+    const auto four_cells = [](const int32_t* row) {
+      const int4 cells = reinterpret_cast<const int4*>(row)[threadIdx.x % team];
+      return int64_t{cells.x} + cells.y + cells.z + cells.w;
+    };
+#pragma unroll
+    for (int base = 0; base < total::words; base += Threads / team) {
+      if (base + static_cast<int>(warp_index()) * (warp_size / team) >= total::words) break;
+      const int i = base + static_cast<int>(threadIdx.x) / team;
+      int64_t value = 0;
+      if (i < total::words) value = four_cells(table_.cell[i][0]) + (four_cells(table_.cell[i][1]) << digit_bits);
+      if (warp_any(value != 0)) value = merge_lanes<team>(value, [](int64_t a, int64_t b) { return a + b; });
+      if (i < total::words && threadIdx.x % team == 0) use(i, value);
+    }
+  }
+
+  const Job& job_;
+  table& table_;
+  typename table::column column_;
+  typename Statistic::lane lane_;
+};
+
+}  // namespace gridfold::detail

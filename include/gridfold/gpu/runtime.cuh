@@ -1,0 +1,92 @@
+// The little of CUDA's runtime and driver that calls need: errors, contexts and capture modes.
+#pragma once
+
+#include <cuda.h>
+#include <cuda_runtime.h>
+
+#include <string>
+
+#include "gridfold/core/error.hpp"
+
+namespace gridfold::detail {
+
+inline void check_cuda(cudaError_t result, const char* doing) {
+  if (result == cudaSuccess) return;
+  cudaGetLastError();  // The exception reports it, so the caller's next check must not find it again.
+  throw gpu_error(std::string("gridfold: could not ") + doing + ": " + cudaGetErrorString(result));
+}
+
+/// Driver functions, found through the runtime so that a program links and starts with no driver installed.
+class driver {
+  template <class Function>
+  static Function* find(const char* name) {
+    constexpr unsigned version = 12000;
+    void* address = nullptr;
+    check_cuda(cudaGetDriverEntryPointByVersion(name, &address, version, cudaEnableLegacyStream), "reach the driver");
+    if (address == nullptr) throw gpu_error(std::string("gridfold: the driver lacks ") + name);
+    return reinterpret_cast<Function*>(address);
+  }
+
+ public:
+  CUresult (*context_of_stream)(CUstream, CUcontext*) = find<CUresult(CUstream, CUcontext*)>("cuStreamGetCtx");
+  decltype(&cuCtxGetId) context_id = find<decltype(cuCtxGetId)>("cuCtxGetId");
+  decltype(&cuCtxGetCurrent) current_context = find<decltype(cuCtxGetCurrent)>("cuCtxGetCurrent");
+  decltype(&cuCtxSetCurrent) set_context = find<decltype(cuCtxSetCurrent)>("cuCtxSetCurrent");
+
+  static const driver& get() {
+    static const driver functions;
+    return functions;
+  }
+};
+
+/// Makes a stream's context, and so its device, current for a scope.
+class context_scope {
+ public:
+  explicit context_scope(cudaStream_t stream) : driver_(driver::get()) {
+    if (!identify(stream)) {
+      // A default stream has no context until the runtime makes one, at first or after a reset.
+      int device = 0;
+      check_cuda(cudaGetDevice(&device), "find a GPU");
+      check_cuda(cudaSetDevice(device), "start the GPU");
+      if (!identify(stream)) throw gpu_error("gridfold: the stream belongs to no live CUDA context");
+    }
+    driver_.current_context(&previous_);
+    if (previous_ != context_) driver_.set_context(context_);
+  }
+
+  ~context_scope() {
+    if (previous_ != context_) driver_.set_context(previous_);
+  }
+
+  context_scope(const context_scope&) = delete;
+  context_scope& operator=(const context_scope&) = delete;
+
+  /// Never reused, unlike a context's handle.
+  unsigned long long id() const { return id_; }
+
+ private:
+  bool identify(cudaStream_t stream) {
+    return driver_.context_of_stream(stream, &context_) == CUDA_SUCCESS &&
+           driver_.context_id(context_, &id_) == CUDA_SUCCESS;
+  }
+
+  const driver& driver_;
+  CUcontext context_ = nullptr;
+  CUcontext previous_ = nullptr;
+  unsigned long long id_ = 0;
+};
+
+/// Allows allocations and waits for a scope. Otherwise they would fail, and spoil any graph that is being captured
+/// in global mode, by any thread.
+class relaxed_capture_scope {
+ public:
+  relaxed_capture_scope() { cudaThreadExchangeStreamCaptureMode(&mode_); }
+  ~relaxed_capture_scope() { cudaThreadExchangeStreamCaptureMode(&mode_); }
+  relaxed_capture_scope(const relaxed_capture_scope&) = delete;
+  relaxed_capture_scope& operator=(const relaxed_capture_scope&) = delete;
+
+ private:
+  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
+};
+
+}  // namespace gridfold::detail

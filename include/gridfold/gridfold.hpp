@@ -1,0 +1,76 @@
+// gridfold for any C++20 compiler. Link gridfold::gridfold.
+//
+// On the CPU everything is available. On the GPU, the built-in operations over arrays in memory are; for maps,
+// iterators and folds there, include gridfold.cuh.
+#pragma once
+
+#include "gridfold/cpu/whole.hpp"
+#include "gridfold/dynamic.hpp"
+#include "gridfold/front_end.hpp"
+#include "gridfold/system.hpp"
+
+namespace gridfold {
+namespace detail {
+
+template <class Reader>
+inline constexpr bool is_in_memory = std::is_pointer_v<Reader>;
+template <class First, class Second>
+inline constexpr bool is_in_memory<zipped<First*, Second*>> = true;
+
+struct compiled_route {
+  template <class Executor, class Reader, class... Operations>
+  static void run(const Executor& executor, const input<Reader>& values, delivery how,
+                  const task<Operations>&... tasks) {
+    if constexpr (is_in_memory<Reader> && !(folded<Operations> || ...)) {
+      const dynamic::request requests[] = {request_of(tasks)...};
+      if constexpr (std::same_as<Executor, cpu>) {
+        dynamic::reduce(executor, array_of(values), requests, how.faults);
+      } else if (how.blocking) {
+        dynamic::reduce(executor, array_of(values), requests);
+      } else {
+        dynamic::reduce_into(executor, array_of(values), requests, how.faults);
+      }
+    } else {
+      static_assert(std::same_as<Executor, cpu>,
+                    "gridfold: a map, iterator or fold on the GPU needs nvcc and <gridfold/gridfold.cuh>");
+      run_tasks<cpu_call>(executor, values, how, tasks...);
+    }
+  }
+
+ private:
+  template <class Reader>
+  static dynamic::array array_of(const input<Reader>& values) {
+    if constexpr (is_zipped<Reader>) {
+      return {dtype_of<value_of<Reader>>, values.reader.first, values.size, values.reader.second, values.select};
+    } else {
+      return {dtype_of<value_of<Reader>>, values.reader, values.size, nullptr, values.select};
+    }
+  }
+
+  template <class Operation>
+  static dynamic::request request_of(const task<Operation>& task) {
+    dynamic::request request{Operation::id, task.to};
+    if constexpr (requires { task.op.correction; }) request.correction = task.op.correction;
+    return request;
+  }
+};
+
+}  // namespace detail
+
+template <class T>
+concept executor = std::same_as<T, cpu> || std::same_as<T, gpu>;
+
+/// The result of `op` over all the values, on the host. `reduce<R>` rounds it to an R in place of the usual type.
+template <class Result = void, executor Executor, class Values, class Operation>
+auto reduce(const Executor& on, const Values& values, const Operation& op) {
+  return detail::reduce<detail::compiled_route, Result>(on, values, op);
+}
+
+/// Writes the result of `op`, or of each fused operation, to an output whose type it is rounded to. A `status*` may
+/// follow the outputs. On a GPU the call is asynchronous, and can be captured in a graph.
+template <executor Executor, class Values, class Operation, class... Outputs>
+void reduce_into(const Executor& on, const Values& values, const Operation& op, Outputs&&... outputs) {
+  detail::reduce_into<detail::compiled_route>(on, values, op, outputs...);
+}
+
+}  // namespace gridfold

@@ -1,0 +1,46 @@
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+
+foreach(part TESTS EXAMPLES CONTRIB INSTALL)
+  set(HWY_ENABLE_${part} OFF CACHE BOOL "")
+endforeach()
+gridfold_require(hwy 1.0.3 google/highway 1.2.0)
+if(NOT TARGET hwy::hwy)
+  add_library(hwy::hwy ALIAS hwy)
+endif()
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+
+# Always shared and with hidden symbols, so that a program's own copy of an inline function, compiled with other
+# flags, can never replace the library's.
+add_library(gridfold SHARED check_requests.cpp version.cpp cpu/host_memory.cpp cpu/loops.cpp cpu/reduce.cpp cpu/threads.cpp)
+add_library(gridfold::gridfold ALIAS gridfold)
+set_target_properties(gridfold PROPERTIES VERSION ${PROJECT_VERSION}
+                                          SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+target_include_directories(gridfold PUBLIC ${include_folders} PRIVATE .)
+target_compile_features(gridfold PUBLIC cxx_std_20)
+target_compile_definitions(gridfold PRIVATE GRIDFOLD_VERSION="${PROJECT_VERSION}")
+target_link_libraries(gridfold PRIVATE hwy::hwy OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
+target_link_options(gridfold PRIVATE LINKER:--exclude-libs,ALL)
+
+# Exactness rests on each operation rounding as written, whatever flags an enclosing project sets.
+target_compile_options(gridfold PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-fno-fast-math;-ffp-contract=off>")
+
+# The loops keep vectors in arrays, which vectors of no fixed size do not allow.
+set_source_files_properties(cpu/loops.cpp PROPERTIES COMPILE_OPTIONS -O3 COMPILE_DEFINITIONS
+                            "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+
+if(GRIDFOLD_CUDA)
+  target_sources(gridfold PRIVATE gpu/reduce.cu)
+  target_compile_features(gridfold PRIVATE cuda_std_20)
+  foreach(encoding float16 bfloat16 float double uint8_t uint16_t uint32_t uint64_t)
+    add_library(gridfold_kernels_${encoding} OBJECT gpu/kernels.cu)
+    target_include_directories(gridfold_kernels_${encoding} PRIVATE .)
+    target_compile_definitions(gridfold_kernels_${encoding} PRIVATE GRIDFOLD_ENCODING=${encoding})
+    target_link_libraries(gridfold_kernels_${encoding} PRIVATE gridfold::device)
+    target_sources(gridfold PRIVATE $<TARGET_OBJECTS:gridfold_kernels_${encoding}>)
+  endforeach()
+else()
+  target_sources(gridfold PRIVATE gpu/without_cuda.cpp)
+endif()

@@ -1,0 +1,56 @@
+// OpenMP threads, and the floating-point state that they work in.
+#include <omp.h>
+#include <pthread.h>
+
+#include <algorithm>
+#include <atomic>
+#include <exception>
+
+#include "gridfold/cpu/loops.hpp"
+#include "gridfold/system.hpp"
+
+namespace gridfold {
+namespace {
+
+// A child of fork has none of its parent's threads, and libgomp would wait for them for ever.
+std::atomic<bool> is_forked_child{false};
+[[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; });
+
+}  // namespace
+
+int cpu_threads() { return is_forked_child ? 1 : omp_get_max_threads(); }
+
+namespace detail {
+
+default_float_environment::default_float_environment() {
+  std::fegetenv(&callers_);
+  std::fesetenv(FE_DFL_ENV);
+}
+
+default_float_environment::~default_float_environment() { std::fesetenv(&callers_); }
+
+void for_each_part(const cpu& executor, int parts, const std::function<void(int)>& work) {
+  const int threads = std::min(parts, executor.threads == 0 || is_forked_child ? cpu_threads() : executor.threads);
+  if (threads == 1) {
+    for (int part = 0; part < parts; ++part) work(part);
+    return;
+  }
+
+  std::atomic<int> next{0};
+  std::exception_ptr failure;
+#pragma omp parallel num_threads(threads)
+  {
+    const default_float_environment environment;
+    try {
+      for (int part = next++; part < parts; part = next++) work(part);
+    } catch (...) {
+      next = parts;
+#pragma omp critical(gridfold_failure)
+      if (!failure) failure = std::current_exception();
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace detail
+}  // namespace gridfold

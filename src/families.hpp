@@ -1,0 +1,109 @@
+// What the library compiles: each family of operations below, for each of the eight encodings.
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+#include "gridfold/dynamic.hpp"
+#include "gridfold/front_end.hpp"
+
+namespace gridfold::detail {
+
+/// Operations that one traversal finishes. Those that nobody asked for are skipped at run time.
+/// A call takes the family that serves the most of its requests, and the earlier of two that serve as many.
+using families = type_list<type_list<sum, mean>,                 //
+                           type_list<min, max, argmin, argmax>,  //
+                           type_list<any, all, count_nonzero>,   //
+                           type_list<norm>,                      //
+                           type_list<var, stddev, sum, mean>,    //
+                           type_list<var, stddev, sum, mean, norm, count, nans, infs, min, max, argmin, argmax>,
+                           type_list<dot>,   //
+                           type_list<prod>,  //
+                           type_list<logsumexp>>;
+
+template <class... Ts, class Visit>
+void for_each_type(type_list<Ts...> /*types*/, Visit visit) {
+  (visit(Ts{}), ...);
+}
+
+template <class Operation>
+task<Operation> task_of(const dynamic::request& request) {
+  task<Operation> result{{}, request.to};
+  if constexpr (requires { result.op.correction; }) result.op.correction = request.correction;
+  return result;
+}
+
+template <class T, bool Paired>
+auto input_of(const dynamic::array& values) {
+  const auto* first = static_cast<const T*>(values.data);
+  if constexpr (Paired) {
+    return input<zipped<const T*, const T*>>{{first, static_cast<const T*>(values.second)}, values.size, values.select};
+  } else {
+    return input<const T*>{first, values.size, values.select};
+  }
+}
+
+/// Requests that no pass has served yet.
+class backlog {
+ public:
+  explicit backlog(std::span<const dynamic::request> requests) : requests_(requests.begin(), requests.end()) {}
+
+  bool empty() const { return requests_.empty(); }
+
+  template <class... Operations>
+  int served_by(type_list<Operations...> /*family*/) {
+    return ((find(Operations::id) != requests_.end() ? 1 : 0) + ...);
+  }
+
+  /// A task with no output if there is no such request.
+  template <class Operation>
+  task<Operation> take() {
+    const auto found = find(Operation::id);
+    if (found == requests_.end()) return {};
+    const task<Operation> taken = task_of<Operation>(*found);
+    requests_.erase(found);
+    return taken;
+  }
+
+ private:
+  std::vector<dynamic::request>::iterator find(operation op) {
+    return std::ranges::find(requests_, op, &dynamic::request::op);
+  }
+
+  std::vector<dynamic::request> requests_;
+};
+
+template <class T, class Call, class... Operations>
+void run_family(Call& call, const dynamic::array& values, backlog& requests, type_list<Operations...> /*family*/) {
+  const auto typed = input_of<T, (std::same_as<Operations, dot> || ...)>(values);
+  call.check_input(typed);
+  enqueue_whole(call, typed, make_job<T>(values.type, values.select.skip_nan, requests.take<Operations>()...));
+}
+
+/// Serves checked requests on values of encoding T.
+template <class T, class Call>
+void run_requests(Call& call, const dynamic::array& values, std::span<const dynamic::request> all_requests) {
+  for (const dynamic::request& request : all_requests) call.check_output(request.to);
+  for (backlog requests(all_requests); !requests.empty();) {
+    int most = 0;
+    for_each_type(families{}, [&](auto family) { most = std::max(most, requests.served_by(family)); });
+    for_each_type(families{}, [&](auto family) {
+      if (requests.served_by(family) != most) return;
+      run_family<T>(call, values, requests, family);
+      most = -1;
+    });
+  }
+  call.finish();
+}
+
+/// Calls `use(std::type_identity<T>{})` with the encoding of a type.
+template <class Use>
+void visit_encoding(dtype type, Use use) {
+  visit(type, [&]<class T>(std::type_identity<T>) { use(std::type_identity<encoding_of<T>>{}); });
+}
+
+/// Throws unless every request can be served.
+void check_requests(const dynamic::array& values, std::span<const dynamic::request> requests, delivery how);
+
+}  // namespace gridfold::detail

@@ -1,0 +1,3 @@
+#include "gridfold/system.hpp"
+
+std::string gridfold::version() { return GRIDFOLD_VERSION; }
