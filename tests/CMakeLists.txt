@@ -1,0 +1,37 @@
+gridfold_require(GTest 1.11 google/googletest v1.15.2)
+find_library(GMP_LIBRARY gmp REQUIRED)
+find_library(GMPXX_LIBRARY gmpxx REQUIRED)
+find_library(MPFR_LIBRARY mpfr REQUIRED)
+
+add_library(gridfold_test_support STATIC support/memory.cpp support/oracle.cpp support/patterns.cpp)
+target_include_directories(gridfold_test_support PUBLIC . ../src)
+target_link_libraries(gridfold_test_support PUBLIC gridfold::gridfold GTest::gmock GTest::gtest_main ${MPFR_LIBRARY}
+                                                   ${GMPXX_LIBRARY} ${GMP_LIBRARY})
+target_compile_options(gridfold_test_support PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off>)
+
+# The tests that every back end must pass. A program that links them says which back ends it has.
+add_library(gridfold_contract OBJECT support/contract.cpp known_faults_test.cpp nist_test.cpp property_test.cpp)
+target_link_libraries(gridfold_contract PUBLIC gridfold_test_support)
+
+include(GoogleTest)
+function(gridfold_test_program name)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE gridfold_test_support)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST)
+endfunction()
+
+gridfold_test_program(gridfold-test arguments_test.cpp backends.cpp cpu_test.cpp long_arrays_test.cpp plan_test.cpp
+                      support/host_lanes.cpp)
+target_link_libraries(gridfold-test PRIVATE gridfold_contract)
+
+if(GRIDFOLD_CUDA)
+  target_compile_definitions(gridfold_test_support PRIVATE GRIDFOLD_TEST_CUDA)
+  target_link_libraries(gridfold_test_support PUBLIC CUDA::cudart_static)
+
+  gridfold_test_program(gridfold-test-device gpu_test.cu scratch_test.cu)
+  target_link_libraries(gridfold-test-device PRIVATE gridfold::device)
+
+  gridfold_test_program(gridfold-test-fast-math fast_math_backends.cu)
+  target_link_libraries(gridfold-test-fast-math PRIVATE gridfold_contract gridfold::device)
+  target_compile_options(gridfold-test-fast-math PRIVATE --use_fast_math -Xcompiler=-ffast-math)
+endif()

@@ -1,0 +1,93 @@
+// The CPU executor: templates, threads, fork and floating-point modes.
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cfenv>
+#include <deque>
+#include <thread>
+
+#ifdef __x86_64__
+#include <xmmintrin.h>
+#endif
+
+#include "template_tests.hpp"
+
+namespace template_tests {
+
+INSTANTIATE_TYPED_TEST_SUITE_P(cpu, templates, gf::cpu);
+
+namespace {
+
+TEST(cpu, results_do_not_depend_on_the_number_of_threads) {
+  std::mt19937 random(2);
+  const auto values =
+      tabulate<float>(2000003, [&](int64_t) { return std::normal_distribution<float>(1, 0.01F)(random); });
+  const auto ops = gf::fuse(gf::var{}, gf::argmax{}, gf::prod{}, gf::plus{}, gf::logsumexp{});
+  const auto alone = gf::reduce(gf::cpu{1}, values, ops);
+  for (const int threads : {0, 2, 3, 7}) EXPECT_EQ(gf::reduce(gf::cpu{threads}, values, ops), alone) << threads;
+}
+
+TEST(cpu, takes_any_random_access_range) {
+  const std::deque<double> scattered(5000, 0.1);
+  const double plain_array[] = {1e100, 1, -1e100};
+  EXPECT_EQ(gf::reduce(gf::cpu{}, scattered, gf::sum{}), 500);
+  EXPECT_EQ(gf::reduce(gf::cpu{}, plain_array, gf::sum{}), 1);
+  EXPECT_EQ(gf::reduce(gf::cpu{}, std::vector<bool>{true, false, true}, gf::sum{}), 2);
+}
+
+TEST(cpu, the_callers_float_modes_neither_matter_nor_change) {
+  std::vector<float> values(600000, 0x1p-149F);
+  const std::vector<double> thirds = {1, 0x1p-54, 0, 0.1};
+  const auto ops = gf::fuse(gf::sum{}, gf::stddev{}, gf::logsumexp{});
+  const auto expected = gf::reduce(gf::cpu{}, thirds, ops);
+  for (const int mode : {FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO}) {
+    std::fenv_t usual;
+    std::fegetenv(&usual);
+    std::fesetround(mode);
+#ifdef __x86_64__
+    _mm_setcsr(_mm_getcsr() | 0x8040);  // Flush to zero, and denormals are zero.
+#endif
+    const float tiny = gf::reduce(gf::cpu{2}, values, gf::sum{});
+    const auto got = gf::reduce(gf::cpu{}, thirds, ops);
+    const int mode_after = std::fegetround();
+    std::fesetenv(&usual);
+    EXPECT_EQ(mode_after, mode);
+    EXPECT_EQ(tiny, 600000 * 0x1p-149F);
+    EXPECT_EQ(got, expected);
+  }
+}
+
+TEST(cpu, an_exception_in_a_map_reaches_the_caller) {
+  const auto values = gf::map(gf::range(counter{0}, counter{1000000}), [](int64_t i) {
+    if (i == 900000) throw std::domain_error("from the map");
+    return i;
+  });
+  EXPECT_THROW(gf::reduce(gf::cpu{2}, values, gf::sum{}), std::domain_error);
+}
+
+TEST(cpu, a_forked_child_works) {
+  const std::vector<float> ones(1 << 21, 1);
+  ASSERT_EQ(gf::reduce(gf::cpu{2}, ones, gf::sum{}), 1 << 21);
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    _exit(gf::reduce(gf::cpu{2}, ones, gf::sum{}) == 1 << 21 ? 0 : 1);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+}
+
+TEST(cpu, calls_from_several_threads_are_independent) {
+  std::vector<std::jthread> threads;
+  threads.reserve(4);
+  for (int k = 0; k < 4; ++k) {
+    threads.emplace_back([k] {
+      const std::vector<float> values((1 << 20) + k, static_cast<float>(k + 1));
+      for (int run = 0; run < 20; ++run) EXPECT_EQ(gf::reduce(gf::cpu{}, values, gf::sum{}), ((1 << 20) + k) * (k + 1));
+    });
+  }
+}
+
+}  // namespace
+}  // namespace template_tests
