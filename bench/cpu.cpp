@@ -1,0 +1,122 @@
+// The CPU rows, beside a loop that only reads and adds.
+#include <chrono>
+#include <cmath>
+#include <memory>
+#include <random>
+
+#include "gridfold/system.hpp"
+#include "questions.hpp"
+#include "report.hpp"
+
+namespace bench {
+namespace {
+
+namespace gf = gridfold;
+
+// Four vectors of partial sums, in the widest instructions that this CPU has.
+#ifdef __x86_64__
+#define WIDEST_VECTORS __attribute__((target_clones("avx512f", "avx2", "default")))
+#else
+#define WIDEST_VECTORS
+#endif
+
+template <class T>
+inline __attribute__((always_inline)) T read_and_add(const T* values, size_t size) {
+  using vector [[gnu::vector_size(64)]] = T;
+  constexpr size_t lanes = sizeof(vector) / sizeof(T);
+  const auto* vectors = reinterpret_cast<const vector*>(values);
+  vector sums[4] = {};
+  for (size_t i = 0; i < size / lanes; i += 4) {
+    for (size_t k = 0; k < 4; ++k) sums[k] += vectors[i + k];
+  }
+  const vector all = sums[0] + sums[1] + sums[2] + sums[3];
+  T sum = 0;
+  for (size_t lane = 0; lane < lanes; ++lane) sum += all[lane];
+  return sum;
+}
+
+WIDEST_VECTORS float plain_sum(const float* values, size_t size) { return read_and_add(values, size); }
+WIDEST_VECTORS double plain_sum(const double* values, size_t size) { return read_and_add(values, size); }
+
+/// Medians of rounds that alternate between the two, so that both meet the same noise.
+template <class Ours, class Theirs>
+std::pair<double, double> time_both(int calls, Ours ours, Theirs theirs) {
+  const auto once = [&](auto call) {
+    const auto begin = std::chrono::steady_clock::now();
+    for (int i = 0; i < calls; ++i) call();
+    return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - begin).count() / calls;
+  };
+  std::vector<double> our_times;
+  std::vector<double> their_times;
+  for (int round = 0; round < 15; ++round) {
+    our_times.push_back(once(ours));
+    their_times.push_back(once(theirs));
+  }
+  return {median(our_times), median(their_times)};
+}
+
+template <class T>
+class cpu_rows {
+ public:
+  explicit cpu_rows(const report& out) : out_(out) {}
+
+  void run() {
+    for (const std::string op : {"sum", "var", "argmax", "describe"}) {
+      measure(op, large, 1, 1, 1 / 1.25);
+      measure(op, large, 2, 1, 1 / 0.8);
+      measure(op, small, 1, 1, op == "argmax" ? std::nullopt : std::optional(op == "sum" ? 1 / 3.0 : 1 / 5.0));
+    }
+    for (const std::string op : {"norm", "count_nonzero", "prod", "logsumexp"}) measure(op, large, 1, 1, std::nullopt);
+    for (const std::string op : {"sum", "var"}) measure(op, large, 1, 60, std::nullopt);
+  }
+
+ private:
+  static constexpr size_t large = size_t{64} << 20;
+  static constexpr size_t small = size_t{64} << 10;
+
+  void generate(int binades) {
+    if (binades_ == binades) return;
+    binades_ = binades;
+    std::mt19937_64 random(binades);
+    std::normal_distribution<T> normal;
+    for (size_t i = 0; i < large; ++i)
+      values_.get()[i] = std::ldexp(normal(random), static_cast<int>(random() % binades) - binades / 2);
+  }
+
+  void measure(const std::string& op, size_t size, int threads, int binades, std::optional<double> target) {
+    const std::string name = std::string(name_of(gf::dtype_of<T>)) + " " + op +
+                             (size == large ? ", 64 Mi" : ", 64 Ki") + (threads == 1 ? ", 1 thread" : ", 2 threads") +
+                             (binades > 1 ? ", 60 binades" : "");
+    if (!out_.wants("cpu", name)) return;
+    generate(binades);
+    const gf::dynamic::array values{gf::dtype_of<T>, values_.get(), static_cast<int64_t>(size)};
+    results got{};
+    const auto requests = requests_for(op, values.type, got.data());
+    volatile T sink = 0;
+    const auto [ours, plain] = time_both(
+        size == large ? 1 : 200, [&] { gf::dynamic::reduce(gf::cpu{threads}, values, requests); },
+        [&] { sink = sink + plain_sum(values_.get(), size); });
+
+    // Checked by another route: a mask that keeps everything, which regroups the values.
+    const std::vector<uint8_t> mask(size, 1);
+    results expected{};
+    gf::dynamic::reduce(gf::cpu{}, {values.type, values.data, values.size, nullptr, {mask.data()}},
+                        requests_for(op, values.type, expected.data()));
+    require_right(got == expected, name);
+    out_.add({"cpu", name, ours, "read and add", plain, target, static_cast<double>(size * sizeof(T))});
+  }
+
+  const report& out_;
+  std::unique_ptr<T, decltype(&std::free)> values_{static_cast<T*>(std::aligned_alloc(64, large * sizeof(T))),
+                                                   std::free};
+  int binades_ = 0;
+};
+
+}  // namespace
+
+void run_cpu(const report& out) {
+  cpu_rows<float>(out).run();
+  cpu_rows<double>(out).run();
+}
+
+}  // namespace bench

@@ -1,0 +1,44 @@
+#include "report.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+namespace bench {
+
+void report::add(const row& measured) const {
+  const double ratio = measured.peer_us / measured.time_us;
+  if (json_) {
+    const nlohmann::ordered_json line = {
+        {"group", measured.group},
+        {"name", measured.name},
+        {"time_us", measured.time_us},
+        {"peer", measured.peer},
+        {"peer_us", measured.peer_us},
+        {"ratio", ratio},
+        {"target", measured.target ? nlohmann::ordered_json(*measured.target) : nullptr},
+        {"bytes", measured.bytes}};
+    fmt::print("{}\n", line.dump());
+  } else {
+    const std::string verdict =
+        measured.target ? fmt::format("  target {:.2f}{}", *measured.target, ratio < *measured.target ? "  MISSED" : "")
+                        : "";
+    fmt::print("{:<6}{:<52}{:>10.2f} us {:>6.0f} GB/s  {:<17}{:>10.2f} us  ratio {:5.2f}{}\n", measured.group,
+               measured.name, measured.time_us, measured.bytes / measured.time_us / 1e3, measured.peer,
+               measured.peer_us, ratio, verdict);
+  }
+  std::fflush(stdout);
+}
+
+void report::note(const std::string& text) const { fmt::print(json_ ? stderr : stdout, "{}\n", text); }
+
+void require_right(bool right, const std::string& name) {
+  if (!right) throw std::runtime_error("wrong result: " + name);
+}
+
+std::string size_name(size_t bytes) {
+  if (bytes >= 1 << 30) return fmt::format("{} GiB", bytes >> 30);
+  return bytes >= 1 << 20 ? fmt::format("{} MiB", bytes >> 20) : fmt::format("{} KiB", bytes >> 10);
+}
+
+}  // namespace bench
