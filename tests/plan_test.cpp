@@ -17,14 +17,16 @@ TEST(plan, a_gpu_plan_covers_the_array_within_scratch_and_flush_limits) {
   std::mt19937_64 random(3);
   for (int round = 0; round < 100000; ++round) {
     const int64_t size = round == 0 ? max_size : static_cast<int64_t>(random() >> (20 + random() % 44));
-    const kernel_shape kernel{512, 1 << (2 + random() % 5), static_cast<int>(1 + random() % 2000), 1 + random() % 100};
+    const kernel_shape kernel{512, 1 << (2 + random() % 5), 132, static_cast<int>(1 + random() % 2000),
+                              1 + random() % 100};
     const int skew = static_cast<int>(random() % (kernel.values_per_batch / 4));
     const gpu_plan plan = plan_on_gpu(size, skew, kernel);
     SCOPED_TRACE(size);
 
-    const int64_t per_block = plan.tiles_per_warp * kernel.threads * kernel.values_per_batch;
+    const int64_t per_block = plan.tiles_per_warp * plan.warps * warp_size * kernel.values_per_batch;
     ASSERT_GE(plan.blocks * per_block, size + skew);
-    ASSERT_TRUE(plan.blocks == 1 || (plan.blocks - 1) * per_block < size + skew);
+    ASSERT_TRUE(plan.blocks == 1 || int64_t{plan.blocks - 1} * plan.warps < plan.tiles);
+    ASSERT_LE(plan.warps * warp_size, kernel.threads);
     ASSERT_LE(plan.blocks, max_blocks);
     ASSERT_LE(zeroed_scratch_bytes + plan.blocks * kernel.partial_bytes, scratch_bytes);
     ASSERT_LT(plan.tiles_per_warp * kernel.values_per_batch, 2 * max_values_per_thread);
@@ -32,7 +34,7 @@ TEST(plan, a_gpu_plan_covers_the_array_within_scratch_and_flush_limits) {
 }
 
 TEST(plan, large_partials_take_fewer_blocks) {
-  const kernel_shape kernel{128, 1, 2000, 4096};
+  const kernel_shape kernel{128, 1, 132, 2000, 4096};
   EXPECT_EQ(plan_on_gpu(1 << 24, 0, kernel).blocks, 31);
   EXPECT_THROW(plan_on_gpu(max_size, 0, kernel), std::invalid_argument);
 }

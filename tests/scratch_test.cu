@@ -141,6 +141,13 @@ TEST_F(scratch, streams_come_and_go_with_work_in_flight_and_memory_stays_bounded
   const size_t before = free_memory();
   use_many_streams();
   EXPECT_GE(free_memory(), before);
+
+  // Kernels have counted themselves out, so a new stream soon gets a slot of its own.
+  const stream newcomer;
+  auto& pool = gf::detail::context_state::with_id(gf::detail::context_scope(*newcomer).id()).scratch();
+  pool.take(*newcomer, 0);
+  must(cudaStreamSynchronize(*newcomer));
+  EXPECT_NE(pool.take(*newcomer, 0), nullptr);
 }
 
 TEST_F(scratch, a_slot_changes_hands_only_after_its_kernels_finish) {
@@ -155,10 +162,8 @@ TEST_F(scratch, a_slot_changes_hands_only_after_its_kernels_finish) {
   must(cudaStreamSynchronize(*newcomer));
   EXPECT_EQ(pool.take(*newcomer, 1), nullptr);
 
-  // The slot serves as a caller's scratch, so that a real kernel finishes in it.
-  const constant_array array(0);
-  EXPECT_EQ(gf::reduce(gf::gpu{*streams[7], pool.space_of(*slots[7])}, array.values(), gf::sum{}), array.sum());
-  must(cudaDeviceSynchronize());
+  const uint64_t one = 1;
+  support::copy_bytes(true, &pool.space_of(*slots[7])->kernels_finished, &one, sizeof one);
   pool.take(*newcomer, 0);
   must(cudaStreamSynchronize(*newcomer));
   EXPECT_EQ(pool.take(*newcomer, 1), slots[7]);

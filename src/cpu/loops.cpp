@@ -76,7 +76,7 @@ class block_feeder {
     if (running_product_ != nullptr) add_running_product(in, settings_, *running_product_);
     if (exponentials_ != nullptr) {
       with_term_precision<T>(settings_, [&](auto precision) {
-        add_exponentials<decltype(precision)::value>(in, from_bytes<T>(settings_.peak), *exponentials_);
+        add_exponentials<decltype(precision)::value>(in, settings_, *exponentials_);
       });
     }
   }

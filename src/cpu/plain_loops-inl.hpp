@@ -158,21 +158,20 @@ void add_running_product(const block<T>& in, const settings& settings,
 }
 
 template <int Precision, class T>
-void add_exponentials(const block<T>& in, T peak, typename exponentials_statistic<T>::total& total) {
-  constexpr int lift = 200;  // Keeps the smallest terms normal.
+void add_exponentials(const block<T>& in, const settings& settings, typename exponentials_statistic<T>::total& total) {
+  constexpr int lift = 600;  // Keeps every term a normal double.
+  const T reference = reference_of<T>(settings);
+  const ordering<T> order(settings.type);
   for (int at = 0; at < in.size; at += redo_size) {
     const int size = least(in.size - at, redo_size);
     double terms[redo_size];
-    int nans = 0;
     for (int i = 0; i < size; ++i) {
-      const exponential<Precision> term = term_of<Precision>(in.values[at + i], peak);
-      terms[i] = term.mantissa * power_of_two<double>(least(greatest(term.exponent, -1200), 0) + lift);
-      nans += holds_nan<T>(to_bits(in.values[at + i])) ? 1 : 0;
+      const exponential<Precision> term = term_of<Precision>(in.values[at + i], reference, order);
+      const double mantissa = Precision == 15 ? static_cast<double>(term.whole_mantissa()) : term.mantissa;
+      terms[i] = mantissa * power_of_two<double>(term.exponent + lift);
     }
     add_doubles(terms, size, total.finite, -lift);
-    total.tallies[nan_terms] += nans;
   }
-  total.tallies[terms] += in.size;
 }
 
 }  // namespace gridfold::detail::HWY_NAMESPACE

@@ -19,20 +19,23 @@ class simulated_call {
 
   template <class Reader, class Job>
   friend void enqueue_whole(simulated_call& call, const input<Reader>& values, Job job) {
-    [[maybe_unused]] uint64_t peak = 0;
-    if constexpr (Job::needs_peak) {
-      job.settings.peak = &peak;
-      enqueue_whole(call, values, peak_job<typename Job::value>(job.settings, &peak));
-    }
+    second_pass handover{};
+    job.settings.handover = &handover;
     job.faults = &call.faults_;
+    call.run(values, job);
+    if (handover.is_needed) call.run(values, second_pass_of(job));
+  }
+
+ private:
+  template <class Reader, class Job>
+  void run(const input<Reader>& values, const Job& job) const {
     typename Job::totals totals{};
     for_each_type(typename Job::statistics{}, [&]<class Statistic>(Statistic) {
-      get<Statistic>(totals) = call.total_of<Statistic>(values, job.settings);
+      get<Statistic>(totals) = total_of<Statistic>(values, job.settings);
     });
     job.finish(totals);
   }
 
- private:
   template <class T>
   static batch<T, 4> batch_at(const T* array, int64_t size, const uint8_t* mask, int64_t first, dtype type) {
     batch<T, 4> values{{}, 0, first, pack_size<T>};
@@ -64,7 +67,12 @@ class simulated_call {
     auto total = Statistic::identity();
     for (int thread = 0; thread < threads_; ++thread) {
       auto mine = Statistic::identity();
-      for_each_batch(in, chosen.type, thread, [&](const auto& values) { Statistic::add(mine, values, chosen); });
+      for_each_batch(in, chosen.type, thread, [&](const auto& values) {
+        if constexpr (requires { Statistic::try_add(mine, values, chosen); }) {
+          if (values.keep == values.everything && Statistic::try_add(mine, values, chosen)) return;
+        }
+        Statistic::add(mine, values, chosen);
+      });
       total = Statistic::merge(total, mine);
     }
     return total;
@@ -78,8 +86,10 @@ class simulated_call {
     for (int thread = 0; thread < threads_; ++thread) {
       typename table_type::column column(*table, 0);
       typename Statistic::lane lane;
-      for_each_batch(in, chosen.type, thread, [&](const auto& values) { lane.add(values, column, chosen); });
-      lane.flush(column, chosen);
+      for_each_batch(in, chosen.type, thread, [&](const auto& values) {
+        if (values.keep != values.everything || !lane.try_add(values, chosen)) lane.add(values, column, chosen);
+      });
+      lane.flush(column);
     }
     typename Statistic::total total{};
     const auto word = [&](int i) { return table->cell[i][0][0] + (int64_t{table->cell[i][1][0]} << digit_bits); };

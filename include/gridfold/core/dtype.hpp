@@ -42,12 +42,9 @@ GRIDFOLD_INLINE constexpr bool is_float(dtype type) { return type >= dtype::floa
 GRIDFOLD_INLINE constexpr bool is_signed_integer(dtype type) { return type >= dtype::int8 && type <= dtype::int64; }
 GRIDFOLD_INLINE constexpr bool is_integer(dtype type) { return type >= dtype::uint8 && type <= dtype::int64; }
 
-/// In bytes.
+/// In bytes. The table is a hexadecimal digit for each type, so that a kernel reads it without a branch or a load.
 GRIDFOLD_INLINE constexpr int size_of(dtype type) {
-  if (is_integer(type)) return 1 << ((static_cast<int>(type) - static_cast<int>(dtype::uint8)) % 4);
-  if (type == dtype::boolean) return 1;
-  if (type == dtype::float32) return 4;
-  return type == dtype::float64 ? 8 : 2;
+  return static_cast<int>(0x8422'8421'8421'1 >> 4 * static_cast<int>(type) & 15);
 }
 
 /// NumPy's spelling.

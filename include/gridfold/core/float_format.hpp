@@ -35,9 +35,9 @@ struct float_format {
 };
 
 GRIDFOLD_INLINE constexpr float_format format_of(dtype type) {
-  if (type == dtype::float16) return {11, 5};
-  if (type == dtype::bfloat16) return {8, 8};
-  return type == dtype::float32 ? float_format{24, 8} : float_format{53, 11};
+  // A byte each for float16, bfloat16, float32 and float64, from the right.
+  const int shift = 8 * (static_cast<int>(type) - static_cast<int>(dtype::float16));
+  return {(53 << 24 | 24 << 16 | 8 << 8 | 11) >> shift & 255, (11 << 24 | 8 << 16 | 8 << 8 | 5) >> shift & 255};
 }
 
 template <float_element T>

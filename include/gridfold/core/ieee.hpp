@@ -11,6 +11,13 @@ namespace gridfold::detail::ieee {
 template <class F>
 concept hardware_float = std::same_as<F, float> || std::same_as<F, double>;
 
+/// Data-centre GPUs run doubles at half the rate of floats; GeForce cards, at 1/64.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ != 800 && __CUDA_ARCH__ != 900 && __CUDA_ARCH__ != 1000
+inline constexpr bool doubles_are_fast = false;
+#else
+inline constexpr bool doubles_are_fast = true;
+#endif
+
 /// Hides a value from a host compiler that has been allowed to reassociate.
 template <hardware_float F>
 GRIDFOLD_INLINE F pinned(F value) {

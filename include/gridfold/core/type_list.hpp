@@ -31,20 +31,41 @@ struct union_builder<type_list<Done...>, type_list<Next, Rest...>, Lists...>
 template <class... Lists>
 using union_of = typename union_builder<type_list<>, Lists...>::type;
 
-/// A member of a tuple that is found by a type: the tuple derives from one `entry` per key.
 template <class Key, class Value>
-struct entry {
-  Value value;
+struct entry {};
+
+/// An aggregate with a value for each `entry`, which `get<Key>` finds. It nests rather than inherits, because nvcc
+/// tests for null in a cast to a base, and then no longer knows which memory the pointer is in.
+template <class... Entries>
+struct record;
+
+template <class Key, class Value>
+struct record<entry<Key, Value>> {
+  using first_key = Key;
+  Value first;
+
+  GRIDFOLD_INLINE static record of(const Value& value) { return {value}; }
 };
 
-template <class Key, class Value>
-GRIDFOLD_INLINE Value& get(entry<Key, Value>& member) {
-  return member.value;
-}
+template <class Key, class Value, class... Rest>
+struct record<entry<Key, Value>, Rest...> {
+  using first_key = Key;
+  Value first;
+  record<Rest...> rest;
 
-template <class Key, class Value>
-GRIDFOLD_INLINE const Value& get(const entry<Key, Value>& member) {
-  return member.value;
+  template <class... Others>
+  GRIDFOLD_INLINE static record of(const Value& value, const Others&... others) {
+    return {value, record<Rest...>::of(others...)};
+  }
+};
+
+template <class Key, class Record>
+GRIDFOLD_INLINE auto& get(Record& members) {
+  if constexpr (std::is_same_v<Key, typename Record::first_key>) {
+    return members.first;
+  } else {
+    return detail::get<Key>(members.rest);
+  }
 }
 
 }  // namespace gridfold::detail

@@ -42,7 +42,7 @@ class cpu_pass<Reader, Job, type_list<Statistics...>> {
 
   void run(const cpu& executor) const {
     const cpu_plan plan = plan_on_cpu(values_.size, sizeof(T));
-    std::vector<totals> parts(plan.parts, totals{{identity<Statistics>()}...});
+    std::vector<totals> parts(plan.parts, totals::of(identity<Statistics>()...));
     for_each_part(executor, plan.parts, [&](int part) {
       totals mine = parts[part];
       add_range(mine, part * plan.part_size, least((part + 1) * plan.part_size, values_.size));
@@ -205,13 +205,11 @@ class cpu_call {
 
   template <class Reader, class Job>
   friend void enqueue_whole(cpu_call& call, const input<Reader>& values, Job job) {
-    [[maybe_unused]] uint64_t peak = 0;
-    if constexpr (Job::needs_peak) {
-      job.settings.peak = &peak;
-      enqueue_whole(call, values, peak_job<typename Job::value>(job.settings, &peak));
-    }
+    second_pass handover{};
+    job.settings.handover = &handover;
     job.faults = call.how_.faults != nullptr ? call.how_.faults : &call.own_faults_;
     cpu_pass<Reader, Job>(values, job).run(call.executor_);
+    if (handover.is_needed) cpu_pass<Reader, Job>(values, second_pass_of(job)).run(call.executor_);
   }
 
   void finish() const { own_faults_.check(); }

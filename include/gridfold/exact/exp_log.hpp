@@ -12,47 +12,53 @@ inline constexpr F ln2_head = sizeof(F) == 4 ? F(0x1.62e4p-1) : F(0x1.62e42fefa3
 template <class F>
 inline constexpr F ln2_tail = sizeof(F) == 4 ? F(0x1.7f7d1cp-20) : F(0x1.ef35793c7673p-45);
 
-/// How exponentials are computed for a result of `Precision` bits: 16 for the 16-bit floats, 24 or 53.
+/// Exponentials are taken of differences up to this, from a reference that is at most this far from the greatest value.
+inline constexpr int exp_window = 256;
+
+/// How exponentials are computed for a result of `Precision` bits: 15 for the 16-bit floats, 24 or 53.
 template <int Precision>
 struct exponential {
-  static constexpr int precision = Precision;
   using type = std::conditional_t<Precision == 53, double, float>;
 
   /// Where Taylor's series on |r| <= ln(2) / 2 falls below the precision.
   static constexpr int degree = Precision == 53 ? 13 : Precision == 24 ? 7 : 4;
 
-  /// Terms below e^-reach count as zero: 2^53 of them are less than half of the result type's smallest value.
-  static constexpr int reach = Precision == 53 ? 782 : 141;
+  /// Terms below e^-reach count as zero: against the greatest, 2^53 of them are under half the result's smallest value.
+  static constexpr int reach = exp_window + (Precision == 53 ? 782 : 141);
 
-  type mantissa;  ///< In [0.7, 1.5], with `Precision` bits, or zero.
+  type mantissa;  ///< Zero, or 2^Precision times 0.7 to 1.5. Only the 15-bit form has a fraction, which does not count.
   int exponent;
 
-  /// e^(x - peak) as mantissa · 2^exponent, for x <= peak. It is exactly 1 at the peak, and zero if either is not
-  /// finite.
-  GRIDFOLD_INLINE static exponential of(type x, type peak) {
-    const type difference = ieee::subtract(x, peak);
+  GRIDFOLD_INLINE auto whole_mantissa() const {
+    return static_cast<std::conditional_t<Precision == 53, int64_t, int32_t>>(mantissa);
+  }
+
+  /// e^(x - reference) as mantissa · 2^exponent: exactly 1 at the reference, and zero outside [-reach, exp_window] or
+  /// if it is not `wanted`.
+  GRIDFOLD_INLINE static exponential of(type x, type reference, bool wanted) {
+    const type difference = ieee::subtract(x, reference);
     // Adding the rounder leaves the integer nearest to difference / ln 2 in the low bits.
     const type rounder = type(1.5) * power_of_two<type>(format_of<type>().precision - 1);
     const type rounded = ieee::fma(difference, type(0x1.71547652b82fep0), rounder);
     const type power = ieee::subtract(rounder, rounded);
 
     type r;
-    if constexpr (Precision == 16) {
+    if constexpr (Precision == 15) {
       r = ieee::fma(power, type(0x1.62e43p-1), difference);
     } else {
       r = ieee::add(ieee::fma(power, ln2_head<type>, difference),
-                    ieee::fma(power, ln2_tail<type>, ieee::error_of_sum(x, -peak, difference)));
+                    ieee::fma(power, ln2_tail<type>, ieee::error_of_sum(x, -reference, difference)));
     }
-    constexpr auto kept = static_cast<bits_of<type>>(~low_bits(format_of<type>().precision - Precision));
-    const bits_of<type> in_reach = difference > type(-reach) ? kept : 0;
-    return {detail::bit_cast<type>(to_bits(series<0>(r)) & in_reach),
-            static_cast<int32_t>(to_bits(rounded) - to_bits(rounder))};
+    const bool counts = wanted & (difference > type(-reach)) & (difference <= type(exp_window));
+    const auto mantissa = detail::bit_cast<type>(to_bits(series<0>(r)) & (counts ? ~bits_of<type>{0} : 0));
+    const int exponent = static_cast<int32_t>(to_bits(rounded) - to_bits(rounder)) - Precision;
+    return {mantissa, counts ? exponent : 0};
   }
 
  private:
   template <int Power, int64_t Factorial = 1>
   GRIDFOLD_INLINE static type series(type r) {
-    constexpr auto coefficient = static_cast<type>(1.0 / Factorial);
+    constexpr auto coefficient = static_cast<type>(static_cast<double>(int64_t{1} << Precision) / Factorial);
     if constexpr (Power == degree) {
       return coefficient;
     } else {
@@ -61,14 +67,14 @@ struct exponential {
   }
 };
 
-/// offset + ln(1 + s), for finite s >= 0, to about an ulp of the larger of the result and the offset.
-GRIDFOLD_INLINE double add_log1p(double offset, double s) {
+/// offset + ln(whole + rest), to about an ulp of the larger of the result and the offset.
+/// `whole` is positive and normal, and `rest` at most half an ulp of it.
+GRIDFOLD_INLINE double add_log(double offset, double whole, double rest) {
   using namespace ieee;
-  // 1 + s = 2^k (1 + f) (1 + lost), with 1 + f in [1 / sqrt 2, sqrt 2].
-  const double whole = add(1.0, s);
-  const int k = static_cast<int>((to_bits(whole) - to_bits(0x1.6a09e667f3bcdp-1)) >> 52);
-  const double f = k == 0 ? s : ieee::fma(whole, power_of_two<double>(-k), -1.0);
-  const double lost = k == 0 ? 0.0 : divide(error_of_sum(1.0, s, whole), whole);
+  // whole + rest = 2^k (1 + f) (1 + lost), with 1 + f in [1 / sqrt 2, sqrt 2].
+  const auto k = static_cast<int>(static_cast<int64_t>(to_bits(whole) - to_bits(0x1.6a09e667f3bcdp-1)) >> 52);
+  const double f = ieee::fma(whole, power_of_two<double>(-k), -1.0);
+  const double lost = divide(rest, whole);
 
   // With z = f / (2 + f), ln(1 + f) = 2 atanh z = f - z (f - tail), where tail = 2 z²/3 + 2 z⁴/5 + ...
   const double z = divide(f, add(2.0, f));

@@ -46,17 +46,14 @@ GRIDFOLD_INLINE void split_product(T a, T b, Add add) {
   }
 }
 
-/// A settled long sum of any width: the sum of limb[i] · 2^(lowest + 32 i) over first <= i < last.
-/// Each limb is in [-2^31, 2^31) and the last is not zero, so it has the number's sign.
+/// A long sum of any width: the sum of limb[i] · 2^(lowest + 32 i) over first <= i < last. Limbs are under 2^63.
 struct long_view {
   const int64_t* limb;
   int first;
   int last;
   int lowest;
 
-  GRIDFOLD_INLINE bool is_zero() const { return first >= last; }
-  GRIDFOLD_INLINE bool is_negative() const { return !is_zero() && limb[last - 1] < 0; }
-  GRIDFOLD_INLINE int32_t operator[](int i) const { return i >= first && i < last ? static_cast<int32_t>(limb[i]) : 0; }
+  GRIDFOLD_INLINE int64_t operator[](int i) const { return i >= first && i < last ? limb[i] : 0; }
 };
 
 /// The sum of up to 2^63 multiples of 2^Lowest, each of magnitude at most 2^Highest.
@@ -68,7 +65,7 @@ struct long_sum {
   static constexpr int limbs = divide_up(Highest + 64 - Lowest, limb_bits) + 1;
 
   int64_t limb[limbs];
-  int first;  // Set by settle.
+  int first;  // The limbs in use, as found when the sum is complete.
   int last;
 
   /// Changes three limbs by under 2^32 each, so 2^30 calls fit between two of `settle`.
@@ -82,7 +79,7 @@ struct long_sum {
     to[2] += static_cast<int64_t>(shifted >> (2 * limb_bits));
   }
 
-  /// Brings the limbs to the one form that a `long_view` describes, given that those outside [begin, end) are zero.
+  /// Turns each limb into a digit in [-2^31, 2^31), given that those outside [begin, end) are zero.
   GRIDFOLD_INLINE void settle(int begin = 0, int end = limbs) {
     int lowest_set = limbs;
     int highest_set = -1;

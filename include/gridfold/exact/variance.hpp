@@ -9,7 +9,8 @@ namespace gridfold::detail {
 inline constexpr int correction_fraction_bits = 10;
 
 /// (n Σx² - (Σx)²) / (n · freedom / 2^10), for positive n < 2^52 and freedom <= 2^62.
-/// The lowest bit of `squares` must be the square of that of `sum`. Nine words leave 143 bits after both divisions.
+/// `sum` must be settled, and its lowest bit squared be that of `squares`. Nine words leave 143 bits after both
+/// divisions.
 GRIDFOLD_INLINE leading<9> variance(long_view sum, long_view squares, int64_t n, int64_t freedom) {
   const int first = least(squares.first, 2 * sum.first);
   const int last = greatest(squares.last, 2 * sum.last);
@@ -22,9 +23,12 @@ GRIDFOLD_INLINE leading<9> variance(long_view sum, long_view squares, int64_t n,
     }
     return value;
   });
-  result.divide(n);
-  result.divide(freedom);
-  result.exponent += correction_fraction_bits;
+  const int twos = trailing_zeros(freedom);
+  const uint128 divisor = uint128{static_cast<uint64_t>(n)} * static_cast<uint64_t>(freedom >> twos);
+  const bool in_one_step = divisor >> 62 == 0;
+  if (!in_one_step) result.divide(n);
+  result.divide(in_one_step ? static_cast<int64_t>(divisor) : freedom >> twos);
+  result.exponent += correction_fraction_bits - twos;
   return result;
 }
 

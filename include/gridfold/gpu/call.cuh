@@ -58,7 +58,7 @@ class gpu_call {
     if (box_ == nullptr) check_reachable(to.address, "the output");
   }
 
-  /// Points a job's outputs and faults at memory that the GPU can write. The next kernel must be the job's last.
+  /// Points a job's outputs and faults at memory that the GPU can write. The result is for the job's last kernel.
   template <class Job>
   completion address(Job& job) {
     job.faults = box_ != nullptr ? &box_->faults : faults_;

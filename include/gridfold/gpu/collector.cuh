@@ -1,9 +1,9 @@
 // How a statistic gets from every thread of a grid to one total. Sums go by atomics, and the rest by merging in order.
 //
 // Each thread has a collector for each statistic. All threads of a block take these steps, with a barrier between them:
-//   clear; add, any number of times, and flush; then
+//   clear; try_add or add, any number of times, and flush; then
 //   in a grid of one block:  keep; settle
-//   in a larger grid:        publish; and in the last block to do so, gather; settle
+//   in a larger grid:        publish; and in the last block to do so, fetch and gather; settle
 #pragma once
 
 #include "gridfold/group/warp.cuh"
@@ -31,6 +31,17 @@ class collector {
 
   __device__ __forceinline__ void clear() {}
 
+  /// For a batch with no gaps. If it is false, as it then is for the whole warp, the batch must go to `add`.
+  template <class Batch>
+  __device__ __forceinline__ bool try_add(const Batch& values) {
+    if constexpr (requires { Statistic::try_add(mine_, values, job_.settings); }) {
+      return Statistic::try_add(mine_, values, job_.settings);
+    } else {
+      add(values);
+      return true;
+    }
+  }
+
   template <class Batch>
   __device__ __forceinline__ void add(const Batch& values) {
     if constexpr (ordered<Statistic>) {
@@ -54,21 +65,23 @@ class collector {
     if (warp_index() == warps - 1) settle(get<Statistic>(partials[blockIdx.x]));
   }
 
+  /// Starts the loads that `gather` needs, so that those of all statistics are in flight together.
   template <class Partials>
-  __device__ __forceinline__ void gather(in_sums& /*sums*/, const Partials* partials, total& /*result*/) {
+  __device__ __forceinline__ void fetch(in_sums& /*sums*/, const Partials* partials) {
     const unsigned share = divide_up<unsigned>(gridDim.x, Threads);
-    const unsigned end = least((threadIdx.x + 1) * share, gridDim.x);
-    total part = statistic().identity();
+    const unsigned begin = threadIdx.x * share;
+    mine_ = begin < gridDim.x ? get<Statistic>(partials[begin]) : statistic().identity();
 #pragma unroll 1
-    for (unsigned block = threadIdx.x * share; block < end; ++block) {
-      part = statistic().merge(part, get<Statistic>(partials[block]));
+    for (unsigned block = begin + 1; block < least(begin + share, gridDim.x); ++block) {
+      mine_ = statistic().merge(mine_, get<Statistic>(partials[block]));
     }
-    leave_for_block(across<warp_size>(part));
   }
+
+  __device__ __forceinline__ void gather(total& /*result*/) { leave_for_block(across<warp_size>(mine_)); }
 
   /// By one whole warp.
   __device__ __forceinline__ void settle(total& result) {
-    const total merged = across<warps>(shared_.of_warp[lane_index() % warps]);
+    const total merged = across<warps>(lane_index() < warps ? shared_.of_warp[lane_index()] : statistic().identity());
     if (lane_index() == 0) result = merged;
   }
 
@@ -77,11 +90,15 @@ class collector {
 
   template <int Width>
   __device__ __forceinline__ total across(const total& value) const {
-    return merge_lanes<Width>(value, [&](const total& a, const total& b) { return statistic().merge(a, b); });
+    if constexpr (requires { Statistic::merge_warp(value); }) {
+      return Statistic::merge_warp(value);
+    } else {
+      return merge_lanes<Width>(value, [&](const total& a, const total& b) { return statistic().merge(a, b); });
+    }
   }
 
   __device__ __forceinline__ void leave_for_block(const total& of_warp) {
-    if (lane_index() == 0) shared_.of_warp[warp_index()] = of_warp;
+    if (lane_index() == 0) shared_.of_warp[threadIdx.x / warp_size] = of_warp;
   }
 
   const Job& job_;
@@ -94,7 +111,7 @@ template <summed Statistic, class Job, int Threads>
 class collector<Statistic, Job, Threads> {
   using total = typename Statistic::total;
   using table = sum_table<total>;
-  static_assert(Threads / table::columns <= table::column::max_threads);
+  static_assert(Threads >= total::words && Threads / table::columns <= table::column::max_threads);
 
  public:
   using in_shared = table;
@@ -107,7 +124,13 @@ class collector<Statistic, Job, Threads> {
 
   __device__ __forceinline__ void clear() {
     auto* cells = reinterpret_cast<int4*>(&table_);
+#pragma unroll 1
     for (unsigned i = threadIdx.x; i < sizeof(table) / sizeof(int4); i += Threads) cells[i] = {};
+  }
+
+  template <class Batch>
+  __device__ __forceinline__ bool try_add(const Batch& values) {
+    return lane_.try_add(values, job_.settings);
   }
 
   template <class Batch>
@@ -115,7 +138,7 @@ class collector<Statistic, Job, Threads> {
     lane_.add(values, column_, job_.settings);
   }
 
-  __device__ __forceinline__ void flush() { lane_.flush(column_, job_.settings); }
+  __device__ __forceinline__ void flush() { lane_.flush(column_); }
 
   __device__ __forceinline__ void keep(total& result) {
     for_each_word([&](int i, int64_t value) { result.word(i) = value; });
@@ -129,14 +152,17 @@ class collector<Statistic, Job, Threads> {
   }
 
   template <class Partials>
-  __device__ __forceinline__ void gather(in_sums& sums, const Partials* /*partials*/, total& result) {
-    for (int i = static_cast<int>(threadIdx.x); i < total::words; i += Threads) {
-      result.word(i) = static_cast<int64_t>(sums.word[i]);
-      sums.word[i] = 0;
-    }
+  __device__ __forceinline__ void fetch(in_sums& sums, const Partials* /*partials*/) {
+    if (threadIdx.x >= total::words) return;
+    fetched_ = static_cast<int64_t>(sums.word[threadIdx.x]);
+    sums.word[threadIdx.x] = 0;
   }
 
-  /// By one whole warp, which finds the few limbs in use so that one thread need carry through only those.
+  __device__ __forceinline__ void gather(total& result) {
+    if (threadIdx.x < total::words) result.word(threadIdx.x) = fetched_;
+  }
+
+  /// By one whole warp, which finds the few limbs in use so that the thread that finishes need visit only those.
   __device__ __forceinline__ void settle(total& result) {
     constexpr int limbs = total::finite_sum::limbs;
     int begin = limbs;
@@ -150,7 +176,10 @@ class collector<Statistic, Job, Threads> {
       end = base + warp_size - __clz(static_cast<int>(used));
     }
     __syncwarp();
-    if (lane_index() == 0) result.finite.settle(begin, end);
+    if (lane_index() != 0) return;
+    result.finite.first = begin;
+    result.finite.last = end;
+    if (Job::needs_digits) result.finite.settle(begin, end);
   }
 
  private:
@@ -162,14 +191,20 @@ class collector<Statistic, Job, Threads> {
       const int4 cells = reinterpret_cast<const int4*>(row)[threadIdx.x % team];
       return int64_t{cells.x} + cells.y + cells.z + cells.w;
     };
+    constexpr int rounds = divide_up(total::words, Threads / team);
+    const auto word_in = [](int round) { return round * (Threads / team) + static_cast<int>(threadIdx.x / team); };
+    int64_t values[rounds] = {};
 #pragma unroll
-    for (int base = 0; base < total::words; base += Threads / team) {
-      if (base + static_cast<int>(warp_index()) * (warp_size / team) >= total::words) break;
-      const int i = base + static_cast<int>(threadIdx.x) / team;
-      int64_t value = 0;
-      if (i < total::words) value = four_cells(table_.cell[i][0]) + (four_cells(table_.cell[i][1]) << digit_bits);
-      if (warp_any(value != 0)) value = merge_lanes<team>(value, [](int64_t a, int64_t b) { return a + b; });
-      if (i < total::words && threadIdx.x % team == 0) use(i, value);
+    for (int round = 0; round < rounds; ++round) {
+      const int i = word_in(round);
+      if (i < total::words)
+        values[round] = four_cells(table_.cell[i][0]) + (four_cells(table_.cell[i][1]) << digit_bits);
+    }
+#pragma unroll
+    for (int64_t& value : values) value = merge_lanes<team>(value, [](int64_t a, int64_t b) { return a + b; });
+#pragma unroll
+    for (int round = 0; round < rounds; ++round) {
+      if (word_in(round) < total::words && threadIdx.x % team == 0) use(word_in(round), values[round]);
     }
   }
 
@@ -177,6 +212,7 @@ class collector<Statistic, Job, Threads> {
   table& table_;
   typename table::column column_;
   typename Statistic::lane lane_;
+  int64_t fetched_ = 0;
 };
 
 }  // namespace gridfold::detail

@@ -19,6 +19,7 @@ struct mailbox {
 };
 
 struct kernel_facts {
+  int processors;
   int resident_blocks;
   bool can_overlap;  ///< It was compiled with the wait that lets its launch overlap the kernel before it.
 };
@@ -50,7 +51,7 @@ class context_state {
     check_cuda(cudaGetDevice(&device), "query the GPU");
     check_cuda(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, device), "query the GPU");
     check_cuda(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, threads, shared_bytes), "query the GPU");
-    return kernels_[kernel] = {processors * blocks, attributes.ptxVersion >= 90};
+    return kernels_[kernel] = {processors, processors * blocks, attributes.ptxVersion >= 90};
   }
 
   /// There are as many mailboxes as blocking calls have ever run at once.

@@ -124,13 +124,13 @@ struct batch_loader {
   using batch_type = std::conditional_t<is_zipped<Reader>, paired_batch<T, packs>, batch<T, packs>>;
   static constexpr int per_pack = batch_type::per_pack;
 
-  /// `inside` promises that the whole batch lies within the input.
+  /// `inside` promises that the whole batch lies within the input. Without `Masked`, the input has no mask.
+  template <bool Masked>
   __device__ __forceinline__ static batch_type load(const input<Reader>& from, dtype type, int64_t first, int stride,
                                                     bool inside) {
     batch_type values;
-    values.first = first;
-    values.pack_stride = stride;
-    values.keep = inside ? batch_type::everything : within(from.size, first, stride);
+    values.locate(first, stride);
+    if (!inside) values.keep = within(from.size, first, stride);
 
     const auto read = [&](auto aligned, const auto& reader, auto& to) {
       if (inside) {
@@ -146,9 +146,9 @@ struct batch_loader {
       read(std::bool_constant<alignable<Reader>>{}, from.reader, values.packs);
     }
 
-    if (from.select.mask_is_scalar) {
+    if (Masked && from.select.mask_is_scalar) {
       if (*from.select.mask == 0) values.keep = 0;
-    } else if (from.select.mask != nullptr) {
+    } else if (Masked && from.select.mask != nullptr) {
       pack<uint8_t, per_pack> flags[packs];
       read(std::false_type{}, from.select.mask, flags);
       values.keep &= to_mask(flags);

@@ -8,12 +8,13 @@
 #include "gridfold/gpu/runtime.cuh"
 #include "gridfold/group/ticket.cuh"
 #include "gridfold/plan/whole.hpp"
+#include "gridfold/statistics/settings.hpp"
 
 namespace gridfold::detail {
 
 struct scratch_space {
   uint64_t kernels_finished;  ///< Lets the pool see that a stream is done with it.
-  uint64_t peak;              ///< From logsumexp's first pass to its second.
+  second_pass handover;
   gridfold::ticket ticket;
   alignas(128) char sums[zeroed_scratch_bytes - 128];
   char partials[scratch_bytes - zeroed_scratch_bytes];
@@ -137,6 +138,9 @@ class scratch_lease {
 
   /// Null if no kernel asked for any.
   scratch_space* space() const { return space_; }
+
+  /// Where each kernel must count itself once it is done with the space, if anywhere.
+  uint64_t* kernels_finished() const { return slot_ != nullptr ? &space_->kernels_finished : nullptr; }
 
   void kernel_launched() { --unused_; }
 

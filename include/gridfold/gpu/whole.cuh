@@ -16,19 +16,28 @@ struct whole_pass<Reader, Job, type_list<Statistics...>> {
   using loader = batch_loader<Reader, typename Job::encoding>;
   using totals = typename Job::totals;
 
-  /// A user's large type needs the registers that a smaller block leaves each thread.
+  /// A user's large type needs the registers that only a small block leaves each thread.
   static constexpr size_t folded_bytes = ((folded<Statistics> ? sizeof(typename Statistics::total) : 0) + ...);
   static constexpr bool is_bulky = greatest(folded_bytes, bytes_read<Reader>) > 32;
-  static constexpr int threads = is_bulky ? 128 : 512;
-  static constexpr int blocks_per_processor = is_bulky ? 1 : 2;
+
+  /// Several statistics of floats or 64-bit values spill from the 64 registers that two blocks leave each thread. With
+  /// one block, threads hide latency by loading a batch ahead instead. H100, describe of 1 GiB of float64: 50% of the
+  /// floor with two blocks, 80% with one of 768 threads, 94% this way.
+  static constexpr bool loads_ahead = !is_bulky && sizeof...(Statistics) > 1 &&
+                                      (float_element<typename Job::value> || sizeof(typename Job::value) == 8);
+
+  /// H100, sum of 1 GiB of float32: 512 threads are 2% faster than 256, and as fast as 1,024.
+  static constexpr int threads = is_bulky ? 160 : 512;
+  static constexpr int blocks_per_processor = is_bulky || loads_ahead ? 1 : 2;
+  static constexpr unsigned warps = threads / warp_size;
   static_assert(folded_bytes <= 4096, "gridfold: on the GPU a fold's type can have at most 4,096 bytes");
 
   template <class Statistic>
   using collector_of = collector<Statistic, Job, threads>;
-  struct collectors : entry<Statistics, collector_of<Statistics>>... {};
-  struct workspaces : entry<Statistics, typename collector_of<Statistics>::in_shared>... {};
-  struct sums : entry<Statistics, typename collector_of<Statistics>::in_sums>... {};
-  struct partials : entry<Statistics, typename collector_of<Statistics>::in_partials>... {};
+  using collectors = record<entry<Statistics, collector_of<Statistics>>...>;
+  using workspaces = record<entry<Statistics, typename collector_of<Statistics>::in_shared>...>;
+  using sums = record<entry<Statistics, typename collector_of<Statistics>::in_sums>...>;
+  using partials = record<entry<Statistics, typename collector_of<Statistics>::in_partials>...>;
   static_assert(sizeof(sums) <= sizeof(scratch_space::sums));
 
   struct shared_memory {
@@ -40,15 +49,19 @@ struct whole_pass<Reader, Job, type_list<Statistics...>> {
   Job job;
   gpu_plan plan;
   scratch_space* scratch;
+  uint64_t* kernels_finished;
   completion done;
 
   __device__ __forceinline__ void run(shared_memory& shared) const {
-    collectors mine{{{job, get<Statistics>(shared.of)}}...};
+    const unsigned warp = warp_index();
+    collectors mine = collectors::of(collector_of<Statistics>(job, get<Statistics>(shared.of))...);
     (get<Statistics>(mine).clear(), ...);
     __syncthreads();
     wait_for_previous_kernel();
 
-    for_each_batch([&](const auto& batch) { (get<Statistics>(mine).add(batch), ...); });
+    // The host cannot know whether a second pass is needed, so it always launches one.
+    const bool idle = Job::has_second_pass && job.settings.is_second_pass && !job.settings.handover->is_needed;
+    if (!idle && warp < plan.warps) add_tiles(mine, blockIdx.x * plan.warps + warp);
     (get<Statistics>(mine).flush(), ...);
     __syncthreads();
 
@@ -59,50 +72,70 @@ struct whole_pass<Reader, Job, type_list<Statistics...>> {
       auto* grid_partials = reinterpret_cast<partials*>(scratch->partials);
       (get<Statistics>(mine).publish(get<Statistics>(grid_sums), grid_partials), ...);
       if (!last_block(scratch->ticket)) return;
-      (get<Statistics>(mine).gather(get<Statistics>(grid_sums), grid_partials, get<Statistics>(shared.result)), ...);
+      (get<Statistics>(mine).fetch(get<Statistics>(grid_sums), grid_partials), ...);
+      (get<Statistics>(mine).gather(get<Statistics>(shared.result)), ...);
     }
     __syncthreads();
 
     // What is left is serial, so each statistic, and then each task, has a warp of its own.
     unsigned turn = 0;
-    ((is_turn_of_warp(turn++) ? get<Statistics>(mine).settle(get<Statistics>(shared.result)) : void()), ...);
+    ((turn++ % warps == warp ? get<Statistics>(mine).settle(get<Statistics>(shared.result)) : void()), ...);
     __syncthreads();
-    if (!Job::needs_peak) release_scratch();
-    if (lane_index() == 0) job.finish(shared.result, warp_index(), threads / warp_size);
+    if (!Job::has_second_pass) release_scratch();
+    if (!idle && lane_index() == 0) job.finish(shared.result, warp, warps);
 
-    if (done.flag == nullptr && !Job::needs_peak) return;
+    if (done.flag == nullptr && !Job::has_second_pass) return;
     __syncthreads();
-    if (Job::needs_peak) release_scratch();
+    if (Job::has_second_pass) release_scratch();
     if (done.flag != nullptr && threadIdx.x == 0) {
-      asm volatile("st.release.sys.u32 [%0], %1;" ::"l"(done.flag), "r"(done.value) : "memory");
+      asm volatile("st.release.sys.global.u32 [%0], %1;" ::"l"(__cvta_generic_to_global(done.flag)), "r"(done.value)
+                   : "memory");
     }
   }
 
  private:
   /// Warps take tiles in turn, and threads packs in turn, so that the grid reads one moving window of memory.
   /// If order matters, each warp has a stretch of tiles instead, and each thread a stretch of packs.
-  template <class Use>
-  __device__ __forceinline__ void for_each_batch(Use use) const {
+  __device__ __forceinline__ void add_tiles(collectors& mine, int64_t warp) const {
     constexpr bool in_order = (ordered<Statistics> || ...);
     constexpr int batch_size = loader::batch_type::size;
     constexpr int tile_size = warp_size * batch_size;
     constexpr int pack_stride = in_order ? loader::per_pack : warp_size * loader::per_pack;
     const int offset = static_cast<int>(lane_index()) * (in_order ? batch_size : loader::per_pack);
 
-    const int64_t warp = blockIdx.x * (threads / warp_size) + warp_index();
-    const int64_t step = int64_t{tile_size} * (in_order ? 1 : gridDim.x * (threads / warp_size));
+    const int64_t step = int64_t{tile_size} * (in_order ? 1 : gridDim.x * plan.warps);
     const int64_t stretch = plan.tiles_per_warp * tile_size;
     const int64_t begin = warp * (in_order ? stretch : tile_size) - plan.skew;
     const int64_t end = in_order ? least(begin + stretch, values.size) : values.size;
+    const auto is_inside = [&](int64_t tile) { return tile >= 0 && tile + tile_size <= end; };
+    const auto load_whole = [&](int64_t tile) {
+      return loader::template load<false>(values, job.settings.type, tile + offset, pack_stride, true);
+    };
+
+    typename loader::batch_type ahead{};
+    if (loads_ahead && is_inside(begin)) ahead = load_whole(begin);
 #pragma unroll 1
     for (int64_t tile = begin; tile < end; tile += step) {
-      const bool inside = tile >= 0 && tile + tile_size <= values.size;
-      use(loader::load(values, job.settings.type, tile + offset, pack_stride, inside));
+      auto whole = ahead;
+      if (loads_ahead && is_inside(tile + step)) ahead = load_whole(tile + step);
+      const bool inside = is_inside(tile);
+      unsigned waiting = (1U << sizeof...(Statistics)) - 1;  // A bit for each statistic that has not had the tile.
+      if (inside && values.select.mask == nullptr) {
+        if (!loads_ahead) whole = load_whole(tile);
+        whole.locate(tile + offset, pack_stride);
+        unsigned bit = 1;
+        ((waiting ^= get<Statistics>(mine).try_add(whole) ? bit : 0, bit *= 2), ...);
+      }
+      // Each loads the batch again, from the cache, so that it can change its copy without needing twice the registers.
+#pragma unroll 1
+      for (; __builtin_expect(waiting != 0, 0); waiting &= waiting - 1) {
+        int64_t first = tile + offset;
+        asm volatile("" : "+l"(first));  // Or its addresses are hoisted out of this loop, into a dozen registers.
+        const auto batch = loader::template load<true>(values, job.settings.type, first, pack_stride, inside);
+        unsigned bit = 1;
+        (void)(((waiting & bit) != 0 ? (get<Statistics>(mine).add(batch), true) : (bit *= 2, false)) || ...);
+      }
     }
-  }
-
-  __device__ __forceinline__ static bool is_turn_of_warp(unsigned turn) {
-    return turn % (threads / warp_size) == warp_index();
   }
 
   /// This kernel's launch and first steps may have overlapped the one before it, and the next may overlap this.
@@ -115,8 +148,9 @@ struct whole_pass<Reader, Job, type_list<Statistics...>> {
 
   /// Follows a barrier that comes after the block's last use of scratch.
   __device__ __forceinline__ void release_scratch() const {
-    if (scratch == nullptr || threadIdx.x != threads - 1) return;
-    asm volatile("red.release.gpu.add.u64 [%0], 1;" ::"l"(&scratch->kernels_finished) : "memory");
+    if (kernels_finished == nullptr || threadIdx.x != threads - 1) return;
+    asm volatile("red.release.gpu.global.add.u64 [%0], 1;" ::"l"(__cvta_generic_to_global(kernels_finished))
+                 : "memory");
   }
 };
 
@@ -127,47 +161,31 @@ __global__ void __launch_bounds__(Pass::threads, Pass::blocks_per_processor)
   pass.run(*reinterpret_cast<typename Pass::shared_memory*>(gridfold_shared_bytes));
 }
 
-/// A pass with its plan, ready to launch.
-template <class Reader, class Job>
-class whole_launch {
-  using pass = whole_pass<Reader, Job>;
-  static constexpr int shared_bytes = sizeof(typename pass::shared_memory);
-  static const void* kernel() { return reinterpret_cast<const void*>(whole_kernel<pass>); }
-
- public:
-  whole_launch(gpu_call& call, const input<Reader>& values)
-      : call_(call), values_(values), facts_(call.state().facts_of(kernel(), pass::threads, shared_bytes)) {
-    const kernel_shape shape{pass::threads, pass::loader::batch_type::size, facts_.resident_blocks,
-                             sizeof(typename pass::partials)};
-    plan_ = plan_on_gpu(values.size, values.size == 0 ? 0 : skew_of(values.reader, pass::loader::per_pack), shape);
-  }
-
-  bool needs_scratch() const { return plan_.blocks > 1; }
-
-  void operator()(const Job& job, scratch_lease& scratch, completion done) const {
-    pass argument{values_, job, plan_, scratch.space(), done};
-    call_.launch(kernel(), plan_.blocks, pass::threads, shared_bytes, facts_.can_overlap, &argument);
-    scratch.kernel_launched();
-  }
-
- private:
-  gpu_call& call_;
-  const input<Reader>& values_;
-  kernel_facts facts_;
-  gpu_plan plan_{};
-};
-
 template <class Reader, class Job>
 void enqueue_whole(gpu_call& call, const input<Reader>& values, Job job) {
-  const whole_launch<Reader, Job> launch(call, values);
-  scratch_lease scratch = call.lease_scratch(Job::needs_peak ? 2 : launch.needs_scratch() ? 1 : 0);
-  if constexpr (Job::needs_peak) {
-    job.settings.peak = &scratch.space()->peak;
-    const auto first = peak_job<typename Job::value>(job.settings, &scratch.space()->peak);
-    whole_launch<Reader, std::remove_const_t<decltype(first)>>(call, values)(first, scratch, {});
-  }
+  using pass = whole_pass<Reader, Job>;
+  constexpr int shared_bytes = sizeof(typename pass::shared_memory);
+  const auto* kernel = reinterpret_cast<const void*>(whole_kernel<pass>);
+  const kernel_facts facts = call.state().facts_of(kernel, pass::threads, shared_bytes);
+  const kernel_shape shape{pass::threads, pass::loader::batch_type::size, facts.processors, facts.resident_blocks,
+                           sizeof(typename pass::partials)};
+  const gpu_plan plan =
+      plan_on_gpu(values.size, values.size == 0 ? 0 : skew_of(values.reader, pass::loader::per_pack), shape);
+
+  scratch_lease scratch = call.lease_scratch(Job::has_second_pass ? 2 : plan.blocks > 1 ? 1 : 0);
+  const auto launch = [&](const Job& what, completion done) {
+    pass argument{values, what, plan, scratch.space(), scratch.kernels_finished(), done};
+    call.launch(kernel, plan.blocks, pass::threads, shared_bytes, facts.can_overlap, &argument);
+    scratch.kernel_launched();
+  };
   const completion done = call.address(job);
-  launch(job, scratch, done);
+  if constexpr (Job::has_second_pass) {
+    job.settings.handover = &scratch.space()->handover;
+    launch(job, {});
+    launch(second_pass_of(job), done);
+  } else {
+    launch(job, done);
+  }
 }
 
 }  // namespace gridfold::detail

@@ -17,9 +17,9 @@ __device__ __forceinline__ bool last_block(ticket& counter) {
     const unsigned others = gridDim.x * gridDim.y * gridDim.z - 1;
     unsigned earlier = 0;
     // inc wraps to zero after `others`, which resets the ticket in the same step.
-    asm volatile("atom.acq_rel.gpu.inc.u32 %0, [%1], %2;"
+    asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;"
                  : "=r"(earlier)
-                 : "l"(&counter.arrivals), "r"(others)
+                 : "l"(__cvta_generic_to_global(&counter.arrivals)), "r"(others)
                  : "memory");
     last = earlier == others;
   }

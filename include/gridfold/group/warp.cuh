@@ -6,7 +6,9 @@
 namespace gridfold::detail {
 
 __device__ __forceinline__ unsigned lane_index() { return threadIdx.x % warp_size; }
-__device__ __forceinline__ unsigned warp_index() { return threadIdx.x / warp_size; }
+
+/// The whole warp must call it. The shuffle tells the compiler that every lane has the same answer.
+__device__ __forceinline__ unsigned warp_index() { return __shfl_sync(whole_warp, threadIdx.x / warp_size, 0); }
 
 /// The value of the thread `distance` lanes up, or the caller's own past the end. The whole warp must call it.
 template <class T>

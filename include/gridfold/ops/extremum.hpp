@@ -28,8 +28,7 @@ struct extreme_value {
   template <class T, class Totals>
   GRIDFOLD_INLINE void finish(const Totals& totals, const settings& settings, result_writer out) const {
     const auto& total = get<extremes_statistic<T>>(totals);
-    const bool has_nan = !settings.skip_nan && total.nan_index != extremes_statistic<T>::nowhere;
-    if (has_nan || total.is_empty()) return out.put_bits(when_empty(out.to.type));
+    if (total.has_nan(settings.skip_nan) || total.is_empty()) return out.put_bits(when_empty(out.to.type));
 
     const auto bits = ordering<T>(settings.type).value(Highest ? total.highest : total.lowest);
     if constexpr (float_element<T>) {
@@ -60,7 +59,7 @@ struct extreme_index {
   template <class T, class Totals>
   GRIDFOLD_INLINE void finish(const Totals& totals, const settings& settings, result_writer out) const {
     const auto& total = get<extremes_statistic<T>>(totals);
-    if (!settings.skip_nan && total.nan_index != extremes_statistic<T>::nowhere) return out.put_bits(total.nan_index);
+    if (total.has_nan(settings.skip_nan)) return out.put_bits(total.nan_index);
     out.put_bits(total.is_empty() ? -1 : Highest ? total.highest_index : total.lowest_index);
   }
 };

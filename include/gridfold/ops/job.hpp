@@ -8,32 +8,33 @@
 
 namespace gridfold::detail {
 
-template <class Statistics>
-struct totals_of;
-
-/// A total for each statistic, found by `get<Statistic>`.
+/// A total for each statistic.
 template <class... Statistics>
-struct totals_of<type_list<Statistics...>> : entry<Statistics, typename Statistics::total>... {};
+record<entry<Statistics, typename Statistics::total>...> totals_of(type_list<Statistics...>);
+
+template <class Operation>
+concept wants_digits = Operation::needs_digits;
 
 template <class T, class Indices, class... Operations>
 struct indexed_job;
 
 template <class T, size_t... Indices, class... Operations>
-struct indexed_job<T, std::index_sequence<Indices...>, Operations...>
-    : entry<std::index_sequence<Indices>, task<Operations>>... {
+struct indexed_job<T, std::index_sequence<Indices...>, Operations...> {
   using value = T;
   using encoding = encoding_of<T>;
   using statistics = union_of<typename Operations::template statistics<encoding>...>;
-  using totals = totals_of<statistics>;
-  static constexpr bool needs_peak = statistics::template contains<exponentials_statistic<encoding>>;
+  using totals = decltype(totals_of(statistics{}));
+  static constexpr bool needs_digits = (wants_digits<Operations> || ...);
+  static constexpr bool has_second_pass = statistics::template contains<exponentials_statistic<encoding>>;
 
+  record<entry<std::index_sequence<Indices>, task<Operations>>...> tasks;
   detail::settings settings;
   status* faults;
 
   /// Calls `visit(task)` for each, which may change it.
   template <class Visit>
   void edit_tasks(Visit visit) {
-    (visit(get<std::index_sequence<Indices>>(*this)), ...);
+    (visit(get<std::index_sequence<Indices>>(tasks)), ...);
   }
 
   /// A fold carries its operator and identity; the other statistics have no state.
@@ -43,7 +44,7 @@ struct indexed_job<T, std::index_sequence<Indices...>, Operations...>
       static_assert((std::is_base_of_v<Statistic, Operations> + ...) == 1,
                     "gridfold: two fused folds must differ in the type of their operator or identity");
       constexpr size_t index = ((std::is_base_of_v<Statistic, Operations> ? Indices : 0) + ...);
-      return static_cast<const Statistic&>(get<std::index_sequence<index>>(*this).op);
+      return static_cast<const Statistic&>(get<std::index_sequence<index>>(tasks).op);
     } else {
       return Statistic{};
     }
@@ -55,7 +56,7 @@ struct indexed_job<T, std::index_sequence<Indices...>, Operations...>
       if (index % workers != worker || task.to.address == nullptr) return;
       task.op.template finish<encoding>(settled, settings, {task.to, faults});
     };
-    (one(get<std::index_sequence<Indices>>(*this), Indices), ...);
+    (one(get<std::index_sequence<Indices>>(tasks), Indices), ...);
   }
 };
 
@@ -72,13 +73,17 @@ job<T, Operations...> make_job(dtype type, bool skip_nan, const task<Operations>
     }
   };
   (ask_for_precision(tasks), ...);
-  return {{tasks}..., chosen, nullptr};
+  return {decltype(job<T, Operations...>::tasks)::of(tasks...), chosen, nullptr};
 }
 
-/// The pass that must come before one that sums exponentials: it writes the greatest value other than NaN to `peak`.
-template <class T>
-job<T, max> peak_job(const settings& settings, void* peak) {
-  return make_job<T>(settings.type, true, task<max>{{}, {peak, settings.type}});
+/// The same job again, for when logsumexp asks for it. The other tasks are finished by then.
+template <class Job>
+Job second_pass_of(Job job) {
+  job.settings.is_second_pass = true;
+  job.edit_tasks([]<class Operation>(task<Operation>& task) {
+    if (!std::same_as<Operation, logsumexp>) task.to.address = nullptr;
+  });
+  return job;
 }
 
 }  // namespace gridfold::detail

@@ -6,42 +6,64 @@
 
 namespace gridfold {
 
-/// ln Σ e^x, as peak + log1p(Σ e^(x - peak) - 1). It reads the values twice: first for the peak.
+/// ln Σ e^x. One pass finds the peak, which is the greatest value, and sums e^x itself. That answers unless the peak is
+/// so far from zero that terms left the sum's range, or it and the result are so near that the terms' rounding would
+/// show. Then a second pass sums e^(x - peak), and the result is peak + ln(1 + the other terms).
+/// The choice rests on exact totals, so it too is the same for every order of the values.
 struct logsumexp {
   static constexpr operation id = operation::logsumexp;
   static constexpr const char* name = "logsumexp";
   static constexpr auto yields = detail::result_kind::real;
   template <class T>
-  using statistics = detail::type_list<detail::exponentials_statistic<T>>;
+  using statistics = detail::type_list<detail::exponentials_statistic<T>, detail::extremes_statistic<T>>;
 
   template <class T, class Totals>
   GRIDFOLD_INLINE void finish(const Totals& totals, const detail::settings& settings, detail::result_writer out) const {
     using namespace detail;
-    constexpr float_format wide = format_of<double>();
-    const auto& total = get<exponentials_statistic<T>>(totals);
-    if (total.has_nan(settings.skip_nan)) return out.put_nan();
-    if (total.count(settings.skip_nan) == 0) return out.put_infinity(true);
-    const uint64_t peak = as_double(from_bytes<T>(settings.peak), settings.type);
-    if (!wide.is_finite(peak)) return out.put_bits(convert(out.format(), wide, peak));
+    const auto& extremes = get<extremes_statistic<T>>(totals);
+    const long_view sum = get<exponentials_statistic<T>>(totals).finite.view();
+    const auto peak_bits = ordering<T>(settings.type).value(extremes.highest);
+    const double peak = as_double(detail::bit_cast<T>(peak_bits), settings.type);
+    const auto put = [&](double result) { out.put_bits(convert(out.format(), format_of<double>(), to_bits(result))); };
 
-    // The peak's own term comes off before any rounding, or it would absorb the small ones.
-    const long_view sum = total.finite.view();
-    const int ones = -sum.lowest / limb_bits;
-    const auto rest = leading<3>::of_columns(least(sum.first, ones), sum.last, sum.lowest,
-                                             [=](int i) { return int64_t{sum[i]} - (i == ones ? 1 : 0); });
-    const double result = add_log1p(bit_cast<double>(peak), bit_cast<double>(round_to(wide, rest.value())));
-    out.put_bits(convert(out.format(), wide, to_bits(result)));
+    *settings.handover = {peak_bits, false};
+    if (extremes.has_nan(settings.skip_nan)) return out.put_nan();
+    if (extremes.is_empty()) return out.put_infinity(true);
+    if (!is_finite(peak)) return put(peak);
+    if (settings.is_second_pass || magnitude(peak) == 0) return put(around_peak(peak, sum));
+    if (magnitude(peak) <= magnitude(exp_window)) {
+      const double result = add_log(0, rounded(leading<5>::of(sum).value()), 0);
+      if (greatest(magnitude(peak), magnitude(result)) >= magnitude(1)) return put(result);
+    }
+    settings.handover->is_needed = true;
   }
 
  private:
+  GRIDFOLD_INLINE static uint64_t magnitude(double value) { return detail::to_bits(value) << 1; }
+
+  GRIDFOLD_INLINE static double rounded(detail::unrounded value) {
+    return detail::bit_cast<double>(round_to(detail::format_of<double>(), value));
+  }
+
+  /// The peak's own term comes off before any rounding, or it would absorb the small ones.
+  GRIDFOLD_INLINE static double around_peak(double peak, detail::long_view sum) {
+    using namespace detail;
+    const int ones = -sum.lowest / limb_bits;
+    const auto less_one = [=](int i) { return sum[i] - (i == ones ? 1 : 0); };
+    const double others = rounded(
+        leading<3>::of_columns(least(sum.first, ones), greatest(sum.last, ones + 1), sum.lowest, less_one).value());
+    const double whole = ieee::add(1.0, others);
+    return add_log(peak, whole, ieee::error_of_sum(1.0, others, whole));
+  }
+
   template <class T>
-  GRIDFOLD_INLINE static uint64_t as_double(T value, [[maybe_unused]] dtype type) {
+  GRIDFOLD_INLINE static double as_double(T value, [[maybe_unused]] dtype type) {
     using namespace detail;
     if constexpr (float_element<T>) {
-      return convert(format_of<double>(), format_of<T>(), to_bits(value));
+      return to_double(value);
     } else {
       const unpacked parts = unpack_integer(value, type);
-      return round_to(format_of<double>(), {parts.mantissa, 0, parts.negative, false});
+      return rounded({parts.mantissa, 0, parts.negative, false});
     }
   }
 };

@@ -5,6 +5,7 @@
 //   statistics<T>        the statistics that it needs for elements of encoding T
 //   finish<T>(totals, settings, out)    which turns their totals into the result
 // and, if an integer result can overflow, `bound(largest, n)`: its greatest magnitude for n values up to `largest`.
+// `needs_values` makes an empty array an error, and `needs_digits` asks for long sums that have been settled.
 #pragma once
 
 #include "gridfold/core/error.hpp"
@@ -77,12 +78,12 @@ struct result_writer {
   GRIDFOLD_INLINE float_format format() const { return format_of(to.type); }
 
   GRIDFOLD_INLINE void put_bits(uint64_t bits) const {
-    switch (size_of(to.type)) {
-      case 1: return store(static_cast<uint8_t>(bits));
-      case 2: return store(static_cast<uint16_t>(bits));
-      case 4: return store(static_cast<uint32_t>(bits));
-      default: return store(bits);
-    }
+    // Not a switch, whose jump table would miss the GPU's constant cache on every launch.
+    const int bytes = size_of(to.type);
+    if ((bytes & 1) != 0) store(static_cast<uint8_t>(bits));
+    if ((bytes & 2) != 0) store(static_cast<uint16_t>(bits));
+    if ((bytes & 4) != 0) store(static_cast<uint32_t>(bits));
+    if ((bytes & 8) != 0) store(bits);
   }
 
   GRIDFOLD_INLINE void put_rounded(unrounded value) const { put_bits(round_to(format(), value)); }

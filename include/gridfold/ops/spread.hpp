@@ -13,6 +13,7 @@ struct spread {
   static constexpr operation id = Root ? operation::stddev : operation::var;
   static constexpr const char* name = Root ? "stddev" : "var";
   static constexpr auto yields = result_kind::real;
+  static constexpr bool needs_digits = true;
   template <class T>
   using statistics = type_list<sum_statistic<T>, products_statistic<T>>;
 

@@ -7,35 +7,28 @@
 namespace gridfold {
 namespace detail {
 
-/// Answers, and returns true, if special values or a zero decide a sum or mean that is wanted as a float.
+/// The total over `divisor`, as a float.
 template <class Total>
-GRIDFOLD_INLINE bool put_special_sum(const Total& total, const settings& settings, const result_writer& out) {
+GRIDFOLD_INLINE void put_quotient(const Total& total, int64_t divisor, const settings& settings,
+                                  const result_writer& out) {
   const bool positive = total.tallies[positive_infinities] != 0;
   const bool negative = total.tallies[negative_infinities] != 0;
-  if (total.has_nan(settings.skip_nan) || (positive && negative)) {
-    out.put_nan();
-  } else if (positive || negative) {
-    out.put_infinity(negative);
-  } else if (total.finite.view().is_zero()) {
-    const bool all_negative_zero = total.count(settings.skip_nan) > 0 && total.tallies[zero_is_positive] == 0;
-    out.put_bits(all_negative_zero ? out.format().sign_bit() : 0);
-  } else {
-    return false;
-  }
-  return true;
+  const bool nan = (divisor == 0) | total.has_nan(settings.skip_nan) | (positive & negative);
+  const bool all_negative_zero = (total.tallies[zero_is_positive] == 0) & (total.count(settings.skip_nan) > 0);
+  if (nan | positive | negative) return nan ? out.put_nan() : out.put_infinity(negative);
+
+  auto quotient = leading<5>::of(total.finite.view());
+  if (divisor != 1) quotient.divide(divisor);
+  quotient.negative |= all_negative_zero;
+  out.put_rounded(quotient.value());
 }
 
 template <class T, class Total>
 GRIDFOLD_INLINE void put_sum(const Total& total, const settings& settings, const result_writer& out) {
-  const long_view sum = total.finite.view();
-  if (float_element<T> || out.wants_float()) {
-    if (!put_special_sum(total, settings, out)) out.put_rounded(leading<3>::of(sum).value());
-    return;
-  }
-  const int128 value = (int128{sum[2]} << 64) + (int128{sum[1]} << 32) + sum[0];
-  const int128 magnitude = value < 0 ? -value : value;
-  if (sum.last > 3 || magnitude >> 64 != 0) return out.put_overflow(0);
-  out.put_integer(static_cast<uint64_t>(magnitude), value < 0, 0);
+  if (float_element<T> || out.wants_float()) return put_quotient(total, 1, settings, out);
+  const unrounded sum = leading<5>::of(total.finite.view()).value();
+  if (sum.exponent > 0) return out.put_overflow(0);
+  out.put_integer(sum.mantissa >> -sum.exponent, sum.negative, 0);
 }
 
 }  // namespace detail
@@ -65,12 +58,7 @@ struct mean {
   template <class T, class Totals>
   GRIDFOLD_INLINE void finish(const Totals& totals, const detail::settings& settings, detail::result_writer out) const {
     const auto& total = detail::get<detail::sum_statistic<T>>(totals);
-    const int64_t n = total.count(settings.skip_nan);
-    if (n == 0) return out.put_nan();
-    if (detail::put_special_sum(total, settings, out)) return;
-    auto quotient = detail::leading<5>::of(total.finite.view());
-    quotient.divide(n);
-    out.put_rounded(quotient.value());
+    detail::put_quotient(total, total.count(settings.skip_nan), settings, out);
   }
 };
 

@@ -14,12 +14,13 @@ inline constexpr size_t zeroed_scratch_bytes = 4096;
 inline constexpr int max_blocks = 1024;
 
 /// Keeps a table's tallies within 32 bits, and a lane's integer sums within 64.
-inline constexpr int64_t max_values_per_thread = int64_t{1} << 25;
+inline constexpr int64_t max_values_per_thread = int64_t{1} << 26;
 
 /// The facts about a kernel on a device that a plan depends on.
 struct kernel_shape {
   int threads;
   int values_per_batch;
+  int processors;
   int resident_blocks;
   size_t partial_bytes;
 };
@@ -27,27 +28,35 @@ struct kernel_shape {
 /// A tile is a batch for each thread of a warp. The first starts `skew` values before the array.
 struct gpu_plan {
   int blocks;
+  unsigned warps;  ///< How many of each block take tiles.
   int skew;
   int64_t tiles;
   int64_t tiles_per_warp;
 };
 
 /// Up to this many tiles for each of its warps, one block beats several, which must meet through memory.
-inline constexpr int single_block_rounds = 1;
+/// H100, float32 sum of 64 KiB: 3.0 us in two rounds of one block, and 3.1 in many blocks.
+inline constexpr int single_block_rounds = 2;
+
+/// H100, float32 sum of 1 MiB: 3.2 us with four busy warps in a block, and 3.6 with sixteen.
+inline constexpr int least_busy_warps = 4;
 
 inline gpu_plan plan_on_gpu(int64_t size, int skew, const kernel_shape& kernel) {
   const int64_t warps = kernel.threads / warp_size;
   const int64_t tiles = divide_up<int64_t>(size + skew, int64_t{warp_size} * kernel.values_per_batch);
-  if (tiles <= warps * single_block_rounds) return {1, skew, tiles, divide_up(tiles, warps)};
+  if (tiles <= warps * single_block_rounds)
+    return {1, static_cast<unsigned>(warps), skew, tiles, divide_up(tiles, warps)};
 
   const int64_t room = least<int64_t>(max_blocks, (scratch_bytes - zeroed_scratch_bytes) / kernel.partial_bytes);
   const int64_t needed = divide_up(size, kernel.threads * max_values_per_thread);
   if (needed > room) refuse("too many values for a fold over so large a type: " + std::to_string(size));
 
-  // Of the grids that take the fewest rounds, the smallest, so that the last round is nearly full.
+  // A short array is spread over the processors before any block is filled.
   const int64_t most = greatest(least<int64_t>(kernel.resident_blocks, room), needed);
-  const int64_t rounds = divide_up(tiles, most * warps);
-  return {static_cast<int>(divide_up(tiles, rounds * warps)), skew, tiles, rounds};
+  const int64_t busy =
+      least(greatest<int64_t>(divide_up(tiles, least<int64_t>(kernel.processors, most)), least_busy_warps), warps);
+  const int64_t blocks = least(most, divide_up(tiles, busy));
+  return {static_cast<int>(blocks), static_cast<unsigned>(busy), skew, tiles, divide_up(tiles, blocks * busy)};
 }
 
 /// Consecutive parts that threads take in any order. They depend on the input alone, so a fold's bits do too.

@@ -2,16 +2,9 @@
 #pragma once
 
 #include "gridfold/core/float_format.hpp"
+#include "gridfold/statistics/settings.hpp"
 
 namespace gridfold::detail {
-
-/// What a call chooses at run time, so that it costs no kernels.
-struct settings {
-  dtype type;  ///< Of the values. Statistics are compiled by width, and read signedness here.
-  bool skip_nan;
-  int term_precision = 0;      ///< For exponentials: 16, 24 or 53 bits.
-  const void* peak = nullptr;  ///< For exponentials: the greatest value, from an earlier pass.
-};
 
 /// The register that holds T's bytes.
 template <class T>
@@ -108,6 +101,13 @@ struct batch {
   int64_t first;    ///< The index of value 0.
   int pack_stride;  ///< In values.
 
+  /// Says where the values came from, and keeps them all.
+  GRIDFOLD_INLINE void locate(int64_t first_index, int stride) {
+    keep = everything;
+    first = first_index;
+    pack_stride = stride;
+  }
+
   GRIDFOLD_INLINE T operator[](int i) const { return packs[i / per_pack][i % per_pack]; }
   GRIDFOLD_INLINE word_of<T>& word(int i) { return packs[i / pack_words].word[i % pack_words]; }
   GRIDFOLD_INLINE word_of<T> word(int i) const { return packs[i / pack_words].word[i % pack_words]; }
@@ -126,6 +126,24 @@ struct batch {
     for (int i = 0; i < words; ++i) {
       word(i) = (word(i) & kept_bits(i)) | (packed<T>::ones * static_cast<word_of<T>>(neutral) & ~kept_bits(i));
     }
+  }
+
+  /// Calls `use(batch<T, 1>&)` on each pack. The packs take turns in the first place, so that the loop need not be
+  /// unrolled: long work on all of them at once would need more registers than a kernel has.
+  template <class Use>
+  GRIDFOLD_INLINE void for_each_pack(Use use) {
+    GRIDFOLD_NO_UNROLL
+    for (int turn = 0; turn < Packs; ++turn) {
+      batch<T, 1> one{{packs[0]}, static_cast<uint32_t>(keep >> (turn * per_pack)) & batch<T, 1>::everything, 0, 0};
+      use(one);
+      shift_in(one.packs[0]);
+    }
+  }
+
+  GRIDFOLD_INLINE void shift_in(pack<T, per_pack> last) {
+    GRIDFOLD_UNROLL
+    for (int i = 0; i < Packs - 1; ++i) packs[i] = packs[i + 1];
+    packs[Packs - 1] = last;
   }
 
   /// Whether `test`, from a word to flags, raises any.
@@ -170,6 +188,15 @@ struct batch {
 template <class T, int Packs>
 struct paired_batch : batch<T, Packs> {
   batch<T, Packs> second;
+
+  template <class Use>
+  GRIDFOLD_INLINE void for_each_pack(Use use) {
+    batch<T, Packs>::for_each_pack([&](batch<T, 1>& first) {
+      const paired_batch<T, 1> one{first, {{second.packs[0]}, 0, 0, 0}};
+      use(one);
+      second.shift_in(second.packs[0]);
+    });
+  }
 };
 
 }  // namespace gridfold::detail

@@ -1,23 +1,32 @@
-// The sum behind logsumexp: Σ e^(x - peak), with each term rounded in the library's one way and their sum exact.
+// The sum behind logsumexp: Σ e^(x - reference), with each term rounded in the library's one way and their sum exact.
 #pragma once
 
 #include "gridfold/exact/exp_log.hpp"
-#include "gridfold/statistics/batch.hpp"
+#include "gridfold/statistics/extremes.hpp"
 #include "gridfold/statistics/sum_total.hpp"
 
 namespace gridfold::detail {
 
-/// The term for `value`. Two integers of one type are subtracted as integers, which is exact whatever their sign.
+/// Zero on the first pass, and the greatest value on the second.
+template <class T>
+GRIDFOLD_INLINE T reference_of(const settings& settings) {
+  return detail::bit_cast<T>(static_cast<bits_of<T>>(settings.is_second_pass ? settings.handover->peak : 0));
+}
+
+/// The term for `value`. Integers are subtracted as integers, which is exact.
 template <int Precision, class T>
-GRIDFOLD_INLINE exponential<Precision> term_of(T value, T peak) {
+GRIDFOLD_INLINE exponential<Precision> term_of(T value, T reference, [[maybe_unused]] ordering<T> order,
+                                               bool wanted = true) {
   using term = exponential<Precision>;
   if constexpr (!float_element<T>) {
-    const uint64_t distance = static_cast<T>(peak - value);
-    return term::of(-static_cast<typename term::type>(static_cast<int>(least<uint64_t>(distance, term::reach))), 0);
+    const bool below = order.key(value) < order.key(reference);
+    const word_of<T> distance = static_cast<T>(below ? reference - value : value - reference);
+    const auto clamped = static_cast<int>(least<word_of<T>>(distance, term::reach));
+    return term::of(below ? -clamped : clamped, 0, wanted);
   } else if constexpr (Precision == 53) {
-    return term::of(to_double(value), to_double(peak));
+    return term::of(to_double(value), to_double(reference), wanted);
   } else {
-    return term::of(ieee::widen(value), ieee::widen(peak));
+    return term::of(ieee::widen(value), ieee::widen(reference), wanted);
   }
 }
 
@@ -25,7 +34,7 @@ GRIDFOLD_INLINE exponential<Precision> term_of(T value, T peak) {
 template <class T, class Use>
 GRIDFOLD_INLINE void with_term_precision(const settings& settings, Use use) {
   if constexpr (float_element<T> && sizeof(T) == 2) {
-    if (settings.term_precision <= 16) return use(std::integral_constant<int, 16>{});
+    if (settings.term_precision <= 15) return use(std::integral_constant<int, 15>{});
   }
   if constexpr (float_element<T> && sizeof(T) <= 4) {
     if (settings.term_precision <= 24) return use(std::integral_constant<int, 24>{});
@@ -33,60 +42,40 @@ GRIDFOLD_INLINE void with_term_precision(const settings& settings, Use use) {
   use(std::integral_constant<int, 53>{});
 }
 
+/// It keeps no tallies: a NaN is a term of zero.
 template <class T>
 struct exponentials_statistic {
-  /// 1 is the lowest bit of a limb.
-  using total = sum_total<-37 * limb_bits, 1>;
+  /// Holds every bit of e^-reach and e^exp_window, and 1 is the lowest bit of a limb.
+  using total = sum_total<-49 * limb_bits, 370>;
 
   /// Terms span too many binades for registers, so all go straight to the table.
   class lane {
    public:
+    template <class Batch>
+    GRIDFOLD_INLINE static bool try_add(const Batch& /*values*/, const settings& /*settings*/) {
+      return false;
+    }
+
     template <class Batch, class Column>
     GRIDFOLD_INLINE void add(Batch values, Column& column, const settings& settings) {
-      terms_ += count_ones(values.keep);
-      const auto nans = values.drop_nans();
-      if (nans != 0) column.count(nan_terms, count_ones(nans));
       column.reserve(Batch::size);
-      const T peak = *static_cast<const T*>(settings.peak);
+      const T reference = reference_of<T>(settings);
+      const ordering<T> order(settings.type);
 
-      // Packs take turns in the first place, which keeps the code to one pack's length.
       with_term_precision<T>(settings, [&](auto precision) {
-        constexpr int packs = Batch::size / Batch::per_pack;
-        GRIDFOLD_NO_UNROLL
-        for (int turn = 0; turn < packs; ++turn) {
+        values.for_each_pack([&](const auto& one) {
           GRIDFOLD_UNROLL
           for (int i = 0; i < Batch::per_pack; ++i) {
-            add_term(term_of<decltype(precision)::value>(values[i], peak), values.keeps(i), column);
+            constexpr int bits = decltype(precision)::value;
+            const auto term = term_of<bits>(one[i], reference, order, one.keeps(i));
+            column.template add<bits + 1>({term.whole_mantissa(), term.exponent});
           }
-          GRIDFOLD_UNROLL
-          for (int i = 0; i < packs - 1; ++i) values.packs[i] = values.packs[i + 1];
-          values.keep >>= Batch::per_pack;
-        }
+        });
       });
     }
 
     template <class Column>
-    GRIDFOLD_INLINE void flush(Column& column, const settings& /*settings*/) {
-      column.count(terms, terms_);
-      terms_ = 0;
-    }
-
-   private:
-    /// A term that does not count is added as zero.
-    template <int Precision, class Column>
-    GRIDFOLD_INLINE static void add_term(exponential<Precision> term, bool kept, Column& column) {
-      constexpr float_format format = format_of<decltype(term.mantissa)>();
-      using bits = bits_of<decltype(term.mantissa)>;
-      const bits raw = to_bits(term.mantissa);
-      const bool counts = kept && raw != 0;
-      const bits fraction = (raw & static_cast<bits>(format.hidden_bit() - 1)) | static_cast<bits>(format.hidden_bit());
-      const int exponent =
-          term.exponent + static_cast<int>(raw >> (format.precision - 1)) - format.bias() + 1 - Precision;
-      column.template add<Precision>(
-          {counts ? static_cast<int64_t>(fraction >> (format.precision - Precision)) : 0, counts ? exponent : 0});
-    }
-
-    int terms_ = 0;
+    GRIDFOLD_INLINE static void flush(Column& /*column*/) {}
   };
 };
 

@@ -48,6 +48,7 @@ struct extremes_statistic {
     key highest;
 
     GRIDFOLD_INLINE bool is_empty() const { return lowest > highest; }
+    GRIDFOLD_INLINE bool has_nan(bool skip_nan) const { return !skip_nan && nan_index != nowhere; }
   };
 
   GRIDFOLD_INLINE static total identity() { return {nowhere, nowhere, nowhere, ~key{0}, 0}; }
@@ -65,21 +66,54 @@ struct extremes_statistic {
     return a;
   }
 
-  /// The whole warp must call this, with batches further on in the input each time.
-  ///
-  /// Every thread holds the warp's best keys, with an index only if it saw them itself. So the search for an index runs
-  /// only when the whole warp's record falls, which in random order is a logarithmic number of times.
+  /// What `merge` would make of a whole warp's totals, in far fewer steps.
+  GRIDFOLD_INLINE static total merge_warp(const total& mine) {
+    const auto earliest = [](int64_t index) {
+      return static_cast<int64_t>(~warp_greatest(~static_cast<uint64_t>(index)));
+    };
+    const key lowest = ~warp_greatest(~mine.lowest);
+    const key highest = warp_greatest(mine.highest);
+    return {earliest(mine.lowest == lowest ? mine.lowest_index : nowhere),
+            earliest(mine.highest == highest ? mine.highest_index : nowhere), earliest(mine.nan_index), lowest,
+            highest};
+  }
+
+  /// The whole warp must call this or `add`, with batches further on in the input each time.
+  /// It takes a batch with no gaps, unless the warp has a NaN.
+  template <int Packs>
+  GRIDFOLD_INLINE static bool try_add(total& so_far, const batch<T, Packs>& values, const settings& settings) {
+    const ordering<T> order(settings.type);
+    const key_range range = range_of<false>(values, order);
+    if (!beats(range, so_far)) return true;
+    if (warp_any(order.is_nan(range.lowest) || order.is_nan(range.highest))) return false;
+    set_records(so_far, values, range, order);
+    return true;
+  }
+
   template <int Packs>
   GRIDFOLD_INLINE static void add(total& so_far, batch<T, Packs> values, const settings& settings) {
     const ordering<T> order(settings.type);
-    key_range range = range_of<false>(values, order);
-    if (values.keep != values.everything || order.is_nan(range.lowest) || order.is_nan(range.highest)) {
-      const auto nans = values.drop_nans();
-      if (nans != 0) so_far.nan_index = least(so_far.nan_index, values.index_of(trailing_zeros(nans)));
-      range = range_of<true>(values, order);
-    }
+    const auto nans = values.drop_nans();
+    if (nans != 0) so_far.nan_index = least(so_far.nan_index, values.index_of(trailing_zeros(nans)));
+    const key_range range = range_of<true>(values, order);
+    if (beats(range, so_far)) set_records(so_far, values, range, order);
+  }
 
-    if (!warp_any(range.lowest < so_far.lowest || range.highest > so_far.highest)) return;
+ private:
+  struct key_range {
+    key lowest;
+    key highest;
+  };
+
+  GRIDFOLD_INLINE static bool beats(key_range range, const total& so_far) {
+    return warp_any(range.lowest < so_far.lowest || range.highest > so_far.highest);
+  }
+
+  /// Every thread holds the warp's best keys, with an index only if it saw them itself. So the search for an index runs
+  /// only when the whole warp's record falls, which in random order is a logarithmic number of times.
+  template <int Packs>
+  GRIDFOLD_INLINE static void set_records(total& so_far, const batch<T, Packs>& values, key_range range,
+                                          ordering<T> order) {
     const bool first = so_far.is_empty();
     const key lowest = ~warp_greatest(~range.lowest);
     const key highest = warp_greatest(range.highest);
@@ -92,12 +126,6 @@ struct extremes_statistic {
       so_far.highest_index = find(values, order.value(highest));
     }
   }
-
- private:
-  struct key_range {
-    key lowest;
-    key highest;
-  };
 
   /// Of no values, the identity's keys.
   template <bool Masked, int Packs>
@@ -146,7 +174,10 @@ struct extremes_statistic {
   template <int Packs>
   GRIDFOLD_INLINE static int64_t find(const batch<T, Packs>& values, bits_of<T> wanted) {
     using test = packed<bits_of<T>>;
-    const auto matches = values.which([=](key w) { return test::nonzero(w ^ (test::ones * wanted)) ^ test::signs; });
+    const auto matches = values.which([=](key w) {
+      if constexpr (test::count == 1) return w == wanted ? test::signs : 0;
+      return test::nonzero(w ^ (test::ones * wanted)) ^ test::signs;
+    });
     return matches == 0 ? nowhere : values.index_of(trailing_zeros(matches));
   }
 };

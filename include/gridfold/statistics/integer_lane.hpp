@@ -49,17 +49,23 @@ class integer_lane {
  public:
   template <class Batch, class Column>
   GRIDFOLD_INLINE void add(Batch values, Column& /*column*/, const settings& settings) {
-    terms_ += count_ones(values.keep);
     values.fill_gaps(0);
+    try_add(values, settings);
+  }
+
+  template <class Batch>
+  GRIDFOLD_INLINE bool try_add(const Batch& values, const settings& settings) {
+    terms_ += count_ones(values.keep);
     if (is_signed_integer(settings.type)) {
       add_as<std::make_signed_t<U>>(values);
     } else {
       add_as<U>(values);
     }
+    return true;
   }
 
   template <class Column>
-  GRIDFOLD_INLINE void flush(Column& column, const settings& /*settings*/) {
+  GRIDFOLD_INLINE void flush(Column& column) {
     column.reserve(sum_.parts);
     GRIDFOLD_UNROLL
     for (int i = 0; i < sum_.parts; ++i) column.template add<63>(sum_.piece(i));

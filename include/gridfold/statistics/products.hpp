@@ -10,15 +10,24 @@ template <class T>
 struct product_terms {
   static constexpr int parts = sizeof(T) == 8 ? 2 : 1;
 
-  template <int Packs>
-  GRIDFOLD_INLINE static void fill_gaps(batch<T, Packs>& values) {
-    value_terms<T>::fill_gaps(values);
+  template <int Packs, class Column>
+  GRIDFOLD_INLINE static void clean(batch<T, Packs>& values, Column& column) {
+    keep_only_finite(values, column);
   }
 
-  /// -0 times +0, to leave the sign of a zero sum alone.
-  template <int Packs>
-  GRIDFOLD_INLINE static void fill_gaps(paired_batch<T, Packs>& values) {
-    value_terms<T>::fill_gaps(values);
+  template <int Packs, class Column>
+  GRIDFOLD_INLINE static void clean(paired_batch<T, Packs>& values, Column& column) {
+    const auto nonfinite = [](word_of<T> w) { return packed<T>::nonfinite(w); };
+    if (values.any(nonfinite) || values.second.any(nonfinite)) {
+      GRIDFOLD_UNROLL
+      for (int i = 0; i < values.size; ++i) {
+        if (!values.keeps(i) || (is_finite(values[i]) && is_finite(values.second[i]))) continue;
+        tally_nonfinite_product(values[i], values.second[i], [&](tally which) { column.count(which, 1); });
+        values.keep &= ~(1U << i);
+      }
+    }
+    // -0 times +0 leaves the sign of a zero sum alone.
+    values.fill_gaps(format_of<T>().sign_bit());
     values.second.keep = values.keep;
     values.second.fill_gaps(0);
   }
@@ -54,14 +63,15 @@ struct product_terms {
   }
 
   template <class Batch, class Column>
-  GRIDFOLD_INLINE static void redo(Batch values, Column& column) {
-    set_aside_nonfinite(values, column);
-    column.reserve(Batch::size * parts);
+  GRIDFOLD_INLINE static bool redo(const Batch& values, Column& column) {
+    bool all_negative_zero = true;
     constexpr int bits = least(2 * format_of<T>().precision, 53);
     GRIDFOLD_UNROLL
     for (int i = 0; i < Batch::size; ++i) {
+      all_negative_zero &= product_is_negative_zero(values[i], second_of(values)[i]);
       split_product(values[i], second_of(values)[i], [&](scaled_integer piece) { column.template add<bits>(piece); });
     }
+    return all_negative_zero;
   }
 
  private:
@@ -70,29 +80,6 @@ struct product_terms {
   /// A product's lowest bit is at most 106 below its highest, so above 2^-968 its rounding error is a double.
   GRIDFOLD_INLINE static bool may_have_underflowed(double product) {
     return (static_cast<uint32_t>(to_bits(product) >> 32) & 0x7fffffffU) < to_bits(0x1p-960) >> 32;
-  }
-
-  template <int Packs, class Column>
-  GRIDFOLD_INLINE static void set_aside_nonfinite(batch<T, Packs>& values, Column& column) {
-    remove_nonfinite(values, column);
-  }
-
-  template <int Packs, class Column>
-  GRIDFOLD_INLINE static void set_aside_nonfinite(paired_batch<T, Packs>& values, Column& column) {
-    const auto nonfinite = [](word_of<T> w) { return packed<T>::nonfinite(w); };
-    if (values.any(nonfinite) || values.second.any(nonfinite)) {
-      GRIDFOLD_UNROLL
-      for (int i = 0; i < values.size; ++i) {
-        if (is_finite(values[i]) && is_finite(values.second[i])) continue;
-        tally_nonfinite_product(values[i], values.second[i], [&](tally which) { column.count(which, 1); });
-        values.keep &= ~(1U << i);
-      }
-      fill_gaps(values);
-    }
-    bool all_negative_zero = true;
-    GRIDFOLD_UNROLL
-    for (int i = 0; i < values.size; ++i) all_negative_zero &= product_is_negative_zero(values[i], values.second[i]);
-    if (!all_negative_zero) column.count(zero_is_positive, 1);
   }
 };
 

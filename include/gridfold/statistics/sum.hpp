@@ -11,35 +11,43 @@ template <class T>
 struct value_terms {
   static constexpr int parts = 1;
 
-  template <class Batch>
-  GRIDFOLD_INLINE static void fill_gaps(Batch& values) {
-    values.fill_gaps(format_of<T>().sign_bit());
+  template <class Batch, class Column>
+  GRIDFOLD_INLINE static void clean(Batch& values, Column& column) {
+    keep_only_finite(values, column);
   }
 
   template <class Batch>
   GRIDFOLD_INLINE static bool gather(const Batch& values, enclosure<double> (&sums)[parts]) {
+    bool exact = true;
     if constexpr (sizeof(T) == 8) {
       GRIDFOLD_UNROLL
       for (int i = 0; i < Batch::size; ++i) sums[0].add(values[i]);
+    } else if constexpr (sizeof(T) == 2 && ieee::doubles_are_fast) {
+      // Values this short usually sum exactly in one double. H100, bfloat16 var: 91% of the floor, against 83%.
+      double low = to_double(values[0]);
+      double high = low;
+      GRIDFOLD_UNROLL
+      for (int i = 1; i < Batch::size; ++i) {
+        low = ieee::add_down(low, to_double(values[i]));
+        high = ieee::add_up(high, to_double(values[i]));
+      }
+      sums[0].add(high);
+      exact = low == high;
     } else {
-      // In floats first: GeForce cards run doubles at 1/64 of the rate.
       enclosure<float> subtotal{ieee::widen(values[0])};
       GRIDFOLD_UNROLL
       for (int i = 1; i < Batch::size; ++i) subtotal.add(ieee::widen(values[i]));
       sums[0].merge(subtotal);
     }
-    return true;
+    return exact;
   }
 
   template <class Batch, class Column>
-  GRIDFOLD_INLINE static void redo(Batch values, Column& column) {
-    remove_nonfinite(values, column);
-    if (!values.any([](word_of<T> w) { return w ^ packed<T>::signs; })) return;
-    column.count(zero_is_positive, 1);
-    column.reserve(Batch::size);
+  GRIDFOLD_INLINE static bool redo(const Batch& values, Column& column) {
     constexpr int digits = sizeof(T) == 8 ? 5 : dtype_of<T> == dtype::bfloat16 ? 2 : 3;
     GRIDFOLD_UNROLL
     for (int i = 0; i < Batch::size; ++i) column.template add_float<digits>(ieee::widen(values[i]));
+    return !values.any([](word_of<T> w) { return w ^ packed<T>::signs; });
   }
 };
 

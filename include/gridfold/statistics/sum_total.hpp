@@ -32,7 +32,7 @@ struct sum_total {
 
   /// How many terms count.
   GRIDFOLD_INLINE int64_t count(bool skip_nan) const { return tallies[terms] - (skip_nan ? tallies[nan_terms] : 0); }
-  GRIDFOLD_INLINE bool has_nan(bool skip_nan) const { return !skip_nan && tallies[nan_terms] != 0; }
+  GRIDFOLD_INLINE bool has_nan(bool skip_nan) const { return tallies[nan_terms] != 0 && !skip_nan; }
   GRIDFOLD_INLINE int64_t infinities() const { return tallies[positive_infinities] + tallies[negative_infinities]; }
 };
 
@@ -87,7 +87,10 @@ struct alignas(16) sum_table {
   };
 };
 
-/// A statistic whose total is a `sum_total`. Its `lane` gathers a thread's terms, and passes them to a table's column.
+/// A statistic whose total is a `sum_total`. Its `lane` gathers a thread's terms, and a whole warp calls each of:
+///   try_add(batch, settings)      takes a batch with no gaps into registers, or tells the whole warp that it did not
+///   add(batch, column, settings)  takes any batch
+///   flush(column)                 moves what is in registers to the table
 template <class Statistic>
 concept summed = requires { typename Statistic::lane; };
 
