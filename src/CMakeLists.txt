@@ -28,7 +28,7 @@ target_link_options(gridfold PRIVATE LINKER:--exclude-libs,ALL)
 target_compile_options(gridfold PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-fno-fast-math;-ffp-contract=off>")
 
 # The loops keep vectors in arrays, which vectors of no fixed size do not allow.
-set_source_files_properties(cpu/loops.cpp PROPERTIES COMPILE_OPTIONS -O3 COMPILE_DEFINITIONS
+set_source_files_properties(cpu/loops.cpp PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math" COMPILE_DEFINITIONS
                             "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 
 if(GRIDFOLD_CUDA)

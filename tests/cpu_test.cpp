@@ -27,6 +27,23 @@ TEST(cpu, results_do_not_depend_on_the_number_of_threads) {
   for (const int threads : {0, 2, 3, 7}) EXPECT_EQ(gf::reduce(gf::cpu{threads}, values, ops), alone) << threads;
 }
 
+// The first attempt rounds blocks like these, and the answers lie within what it loses.
+TEST(cpu, an_undecided_first_attempt_is_redone_exactly) {
+  std::vector<double> cancelling(8192, 0x1p200);
+  for (size_t i = 0; i < cancelling.size(); i += 2) cancelling[i] = -cancelling[i];
+  cancelling[100] = cancelling[101] = 0x1p-100;
+  EXPECT_EQ(gf::reduce(gf::cpu{}, cancelling, gf::sum{}), 0x1p-99);
+
+  std::vector<float> past_a_tie(8192);
+  past_a_tie[0] = 0x1p24F;
+  past_a_tie[1] = 1;
+  past_a_tie[64] = 0x1p-100F;
+  EXPECT_EQ(gf::reduce(gf::cpu{}, past_a_tie, gf::sum{}), 0x1p24F + 2);
+
+  EXPECT_EQ(gf::reduce(gf::cpu{}, std::vector(8192, 1.1), gf::var{}), 0);
+  EXPECT_EQ(gf::reduce<float>(gf::cpu{}, std::vector(8192, 1.1e140), gf::var{}), 0);
+}
+
 TEST(cpu, takes_any_random_access_range) {
   const std::deque<double> scattered(5000, 0.1);
   const double plain_array[] = {1e100, 1, -1e100};

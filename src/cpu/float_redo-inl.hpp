@@ -56,7 +56,7 @@ template <class F>
 HWY_INLINE double finite_or_zero(F value) {
   const bits_of<F> bits = to_bits(value);
   constexpr auto infinity = static_cast<bits_of<F>>(format_of<F>().infinity());
-  return bit_cast<F>((bits & infinity) == infinity ? bits_of<F>{0} : bits);
+  return bit_cast<F>(bits & -bits_of<F>{(bits & infinity) != infinity});
 }
 
 template <class F, class Total>
@@ -69,9 +69,9 @@ void tally_nonfinite(const F* values, int size, Total& total) {
   bits negative = 0;
   for (int i = 0; i < size; ++i) {
     const bits value = to_bits(values[i]);
-    nans += (value & ~sign) > infinity ? 1 : 0;
-    positive += value == infinity ? 1 : 0;
-    negative += value == (infinity | sign) ? 1 : 0;
+    nans += bits{(value & ~sign) > infinity};
+    positive += bits{value == infinity};
+    negative += bits{value == (infinity | sign)};
   }
   total.tallies[nan_terms] += nans;
   total.tallies[positive_infinities] += positive;

@@ -1,4 +1,4 @@
-// The fast way to sum a block of floats exactly, for blocks whose magnitudes lie within some 20 binades.
+// The fast way to sum a block of floats: exact if its magnitudes lie within some 20 binades, and otherwise nearly so.
 // Highway compiles this file once for each instruction set.
 #if defined(GRIDFOLD_FLOAT_SCAN_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef GRIDFOLD_FLOAT_SCAN_INL
@@ -10,9 +10,10 @@
 #include <hwy/highway.h>
 
 #include <limits>
+#include <optional>
 
 #include "gridfold/core/ieee.hpp"
-#include "gridfold/exact/long_sum.hpp"
+#include "gridfold/exact/error_bound.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace gridfold::detail::HWY_NAMESPACE {
@@ -22,26 +23,32 @@ using doubles = hn::ScalableTag<double>;
 using double_vector = hn::Vec<doubles>;
 using integers = hn::RebindToSigned<doubles>;
 
-/// Each lane of an accumulator takes at most 2^7 terms in a block.
-inline constexpr int log2_terms = 7;
-
-/// An exact sum of terms up to 2^top that are multiples of 2^finest(top), in `Chains` independent vectors.
+/// A sum of terms up to 2^top, in `Chains` independent vectors whose lanes take 512 / Chains terms each.
+/// It is exact if they are multiples of 2^finest(top).
 ///
-/// With one level it is a plain sum, which has room for 53 - 7 bits. With two, a head starts at an anchor so large that
-/// it never leaves its binade. Each addition then rounds the term to one fixed grid, and a subtraction recovers the
-/// rest (Dekker's FastTwoSum), which the plain sum takes.
+/// With one level it is a plain sum, which has room for 46 bits or so. With two, a head starts at an anchor so large
+/// that it never leaves its binade. Each addition then rounds the term to one fixed grid, and a subtraction recovers
+/// the rest (Dekker's FastTwoSum), which the plain sum takes.
 template <int Levels, int Chains>
 class window_sum {
  public:
   HWY_INLINE explicit window_sum(int top) : top_(least(greatest(top, lowest_top), highest_top)) {
+#pragma GCC unroll 4
     for (int chain = 0; chain < Chains; ++chain) {
       head_[chain] = anchor();
       tail_[chain] = hn::Zero(doubles{});
     }
   }
 
-  /// Whether a sum made for `top` takes terms whose lowest bit is 2^bottom.
-  static bool holds(int top, int bottom) { return top >= lowest_top && top <= highest_top && bottom >= finest(top); }
+  static constexpr int log2_terms = Chains == 2 ? 8 : 7;
+
+  static bool can_reach(int top) { return top >= lowest_top && top <= highest_top; }
+
+  /// Whether a sum made for `top` takes terms whose lowest bit is 2^bottom without rounding.
+  static bool holds(int top, int bottom) { return can_reach(top) && bottom >= finest(top); }
+
+  /// If it does not, a term costs at most half of 2^finest in `add`, as much in a product, and one in `commit`.
+  static int error_exponent(int top) { return finest(top) + 1; }
 
   HWY_INLINE void add(int chain, double_vector term) {
     if constexpr (Levels == 2) {
@@ -52,7 +59,7 @@ class window_sum {
     tail_[chain] = hn::Add(tail_[chain], term);
   }
 
-  /// The product must be a double, so it does not matter whether MulAdd is fused.
+  /// Needs a fused MulAdd, unless the product is a double.
   HWY_INLINE void add_product(int chain, double_vector x, double_vector y) {
     const double_vector sum = hn::MulAdd(x, y, head_[chain]);
     tail_[chain] = hn::Add(tail_[chain], hn::MulAdd(x, y, hn::Sub(head_[chain], sum)));
@@ -64,6 +71,7 @@ class window_sum {
     const double_vector to_units = hn::Set(doubles{}, power_of_two<double>(-finest(top_)));
     auto heads = hn::Zero(integers{});
     auto tails = hn::Zero(integers{});
+#pragma GCC unroll 4
     for (int chain = 0; chain < Chains; ++chain) {
       heads = hn::Add(heads, hn::Sub(hn::BitCast(integers{}, head_[chain]), hn::BitCast(integers{}, anchor())));
       tails = hn::Add(tails, hn::ConvertTo(integers{}, hn::Mul(tail_[chain], to_units)));
@@ -95,20 +103,21 @@ struct magnitudes {
 };
 
 /// Watches the exponents of values of T, widened to F. They lie in the top 32 bits, which every target can compare.
-template <class T, class F = ieee::wide_float<T>>
+/// Without `Bottom` it assumes the worst of the lowest bits.
+template <class T, bool Bottom, class F = ieee::wide_float<T>>
 class magnitude_watch {
   using floats = hn::ScalableTag<F>;
   using wholes = hn::RebindToUnsigned<floats>;
   using words = hn::Repartition<std::conditional_t<HWY_TARGET == HWY_SCALAR, bits_of<F>, uint32_t>, floats>;
 
  public:
-  HWY_INLINE magnitude_watch() : greatest_(hn::Zero(words{})), least_(hn::Not(greatest_)) {}
+  HWY_INLINE magnitude_watch() : greatest_(hn::Zero(words{})), least_(Bottom ? hn::Not(greatest_) : greatest_) {}
 
   HWY_INLINE void add(hn::Vec<floats> values) {
     const auto unsigned_bits = hn::Add(hn::BitCast(wholes{}, values), hn::BitCast(wholes{}, values));
     greatest_ = hn::Max(greatest_, hn::BitCast(words{}, unsigned_bits));
     // Taking 1 sends zeros to the far end.
-    least_ = hn::Min(least_, hn::BitCast(words{}, hn::Sub(unsigned_bits, hn::Set(wholes{}, 1))));
+    if constexpr (Bottom) least_ = hn::Min(least_, hn::BitCast(words{}, hn::Sub(unsigned_bits, hn::Set(wholes{}, 1))));
   }
 
   HWY_INLINE magnitudes result() const {
@@ -132,6 +141,7 @@ struct scan_kind {
   bool products;
   bool paired = false;
   bool extremes = false;  ///< Also the least and greatest value.
+  bool may_round = true;
 };
 
 /// The bounds that a scan's windows are set for. They are a guess, which the scan then checks.
@@ -144,8 +154,8 @@ template <class F>
 struct scan_report {
   magnitudes x;
   magnitudes y;
-  bool committed;
-  F lowest;  ///< These two mean nothing unless the values are finite.
+  std::optional<error_bound> loss;  ///< Nothing if the values were not added.
+  F lowest;                         ///< These two mean nothing unless the values are finite.
   F highest;
 };
 
@@ -155,39 +165,52 @@ struct float_scan {
   using floats = hn::ScalableTag<F>;
   static constexpr bool is_double = sizeof(F) == 8;
 
-  /// As many as hide an addition's latency, without running out of AVX2's sixteen registers.
-  static constexpr int chains = Kind.products ? 2 : 4;
+  /// As many as hide an addition's latency, without running out of registers: AVX-512 has twice as many.
+  static constexpr int chains = Kind.products && HWY_MAX_BYTES < 64 ? 2 : 4;
   static constexpr int lanes = hn::MaxLanes(doubles{});
   static constexpr int step = chains * lanes;
-  static constexpr int max_size = step << log2_terms;
 
   using value_sum = window_sum<is_double ? 2 : 1, chains>;
   using product_sum = window_sum<2, chains>;
+  static constexpr int max_size = step << product_sum::log2_terms;
 
-  /// Whether windows set by `guess` hold these values without rounding.
-  static bool fits(scan_guess guess, magnitudes x, magnitudes y) {
-    if (!x.finite || !y.finite) return false;
-    if (x.all_zero || y.all_zero) return true;
-    if (x.top > guess.x_top || y.top > guess.y_top) return false;
-    if (Kind.sum && !value_sum::holds(guess.x_top, x.bottom)) return false;
-    if (!Kind.products) return true;
+  /// Keeping a product of doubles exact doubles the work, so a scan that may round does not try.
+  static constexpr bool splits_products = Kind.products && is_double && !Kind.may_round;
+
+  /// What windows set by `guess` lose of these values, or nothing if they must not take them.
+  static std::optional<error_bound> loss(scan_guess guess, magnitudes x, magnitudes y) {
+    if (!x.finite || !y.finite) return std::nullopt;
+    if (x.all_zero || y.all_zero) return error_bound{};
     const int top = guess.x_top + guess.y_top;
     const int bottom = x.bottom + y.bottom;
-    if (!is_double) return product_sum::holds(top, bottom);
-    // The rounded product of two normal doubles ends 52 or more bits above the exact one. Its error needs a true FMA.
-    return HWY_NATIVE_FMA != 0 && least(x.bottom, y.bottom) > -1074 && product_sum::holds(top, bottom + 52) &&
-           product_sum::holds(top - 54, bottom);
+    if (x.top > guess.x_top || y.top > guess.y_top || (Kind.sum && !value_sum::can_reach(guess.x_top)))
+      return std::nullopt;
+    if (Kind.products && (!product_sum::can_reach(top) || (is_double && HWY_NATIVE_FMA == 0))) return std::nullopt;
+
+    // The rounded product of two normal doubles ends 52 or more bits above the exact one.
+    const bool products_are_exact = splits_products
+                                        ? least(x.bottom, y.bottom) > -1074 && product_sum::holds(top, bottom + 52) &&
+                                              product_sum::holds(top - 54, bottom)
+                                        : product_sum::holds(top, bottom);
+    error_bound lost;
+    if (Kind.sum && !value_sum::holds(guess.x_top, x.bottom))
+      lost.sum_exponent = value_sum::error_exponent(guess.x_top);
+    if (Kind.products && !products_are_exact) lost.products_exponent = product_sum::error_exponent(top);
+    // A guess that is far too high would lose more than need be.
+    const bool is_close = guess.x_top - x.top <= 2 && guess.y_top - y.top <= 2;
+    return lost.is_exact() || (Kind.may_round && is_close) ? std::optional(lost) : std::nullopt;
   }
 
-  /// Adds up to `max_size` values, a multiple of `step`, to the sums; unless they do not fit, when it adds nothing.
+  /// Adds up to `max_size` values, a multiple of `step`, to the sums; or adds nothing, if `loss` says so.
   template <class Sum, class Products>
   HWY_NOINLINE static scan_report<F> run(const F* x, const F* y, int size, scan_guess guess, Sum* sum,
                                          Products* products) {
+    // Two levels of doubles lose so little that it is not worth finding out whether they lost anything.
     value_sum values(guess.x_top);
     product_sum rounded(guess.x_top + guess.y_top);
     product_sum errors(guess.x_top + guess.y_top - 54);
-    magnitude_watch<T> x_watch;
-    magnitude_watch<T> y_watch;
+    magnitude_watch<T, !(is_double && Kind.may_round)> x_watch;
+    magnitude_watch<T, !(is_double && Kind.may_round)> y_watch;
     auto lowest = hn::Set(floats{}, std::numeric_limits<F>::max());
     auto highest = hn::Neg(lowest);
 
@@ -211,7 +234,7 @@ struct float_scan {
         const double_vector a = load_doubles(x + at + chain * lanes);
         const double_vector b = Kind.paired ? load_doubles(y + at + chain * lanes) : a;
         if constexpr (Kind.sum) values.add(chain, a);
-        if constexpr (Kind.products && is_double) {
+        if constexpr (splits_products) {
           const double_vector product = hn::Mul(a, b);
           rounded.add(chain, product);
           errors.add(chain, hn::MulSub(a, b, product));
@@ -221,17 +244,17 @@ struct float_scan {
       }
     }
 
-    scan_report<F> report{x_watch.result(), {}, false, 0, 0};
+    scan_report<F> report{x_watch.result(), {}, {}, 0, 0};
     report.y = Kind.paired ? y_watch.result() : report.x;
-    report.committed = fits(guess, report.x, report.y);
+    report.loss = loss(guess, report.x, report.y);
     if constexpr (Kind.extremes) {
       report.lowest = hn::GetLane(hn::MinOfLanes(floats{}, lowest));
       report.highest = hn::GetLane(hn::MaxOfLanes(floats{}, highest));
     }
-    if (report.committed && !report.x.all_zero && !report.y.all_zero) {
+    if (report.loss && !report.x.all_zero && !report.y.all_zero) {
       if constexpr (Kind.sum) values.commit(sum->finite);
       if constexpr (Kind.products) rounded.commit(products->finite);
-      if constexpr (Kind.products && is_double) errors.commit(products->finite);
+      if constexpr (splits_products) errors.commit(products->finite);
     }
     return report;
   }

@@ -24,10 +24,12 @@ class block_feeder {
         settings_(settings),
         sum_(total_of<sum_statistic>(totals.sum)),
         products_(total_of<products_statistic>(totals.products)),
-        extremes_(total_of<extremes_statistic>(totals.extremes)),
+        wants_extremes_(totals.extremes != nullptr),
+        extremes_(settings.type, total_of<extremes_statistic>(totals.extremes)),
         counts_(total_of<counts_statistic>(totals.counts)),
         running_product_(total_of<running_product_statistic>(totals.running_product)),
-        exponentials_(total_of<exponentials_statistic>(totals.exponentials)) {}
+        exponentials_(total_of<exponentials_statistic>(totals.exponentials)),
+        rounding_(totals.rounding) {}
 
   void run() {
     const auto* values = static_cast<const T*>(chunk_.values);
@@ -38,12 +40,18 @@ class block_feeder {
       if (chunk_.offsets != nullptr) next = {next.values, next.second, size, chunk_.first, chunk_.offsets + at};
       if constexpr (std::same_as<T, uint8_t>) {
         if (settings_.type == dtype::boolean) {
-          add_converted<uint8_t>(next, [](uint8_t byte) { return byte != 0; }, [&](const block<T>& in) { add(in); });
+          add_converted<uint8_t>(
+              next, [](uint8_t byte) { return byte != 0; },
+              [&](const block<T>& in) {
+                add(in);
+                extremes_.find_indices();
+              });
           continue;
         }
       }
       add(next);
     }
+    extremes_.find_indices();
   }
 
  private:
@@ -69,9 +77,9 @@ class block_feeder {
   }
 
   void add(const block<T>& in) {
-    may_hold_extreme_ = true;
+    ends_ = std::nullopt;
     if (sum_ != nullptr || products_ != nullptr) add_sums(in);
-    if (extremes_ != nullptr && may_hold_extreme_) extremes_loop<T>::add(in, settings_.type, *extremes_);
+    if (wants_extremes_) ends_ ? extremes_.add(in, ends_->first, ends_->second) : extremes_.add(in);
     if (counts_ != nullptr) add_counts(in, settings_, *counts_);
     if (running_product_ != nullptr) add_running_product(in, settings_, *running_product_);
     if (exponentials_ != nullptr) {
@@ -106,7 +114,7 @@ class block_feeder {
       scan<scan_kind{.sum = true, .products = false}>(in);
     } else if (sum_ == nullptr) {
       scan<scan_kind{.sum = false, .products = true}>(in);
-    } else if (extremes_ == nullptr) {
+    } else if (!wants_extremes_) {
       scan<scan_kind{.sum = true, .products = true}>(in);
     } else {
       scan<scan_kind{.sum = true, .products = true, .extremes = true}>(in);
@@ -133,26 +141,40 @@ class block_feeder {
   /// Tries each stretch with the windows of the one before, then with its own, and failing that redoes it.
   template <scan_kind Kind, class F>
   void scan(const block<F>& in) {
+    if constexpr (Kind.may_round) {
+      if (rounding_ == nullptr) return scan<scan_kind{Kind.sum, Kind.products, Kind.paired, false, false}>(in);
+    }
     using scanner = float_scan<T, Kind>;
     const int whole_steps = in.size / scanner::step * scanner::step;
-    may_hold_extreme_ = !Kind.extremes || whole_steps < in.size;
+    bool saw_all = Kind.extremes && whole_steps == in.size;
+    F lowest = std::numeric_limits<F>::max();
+    F highest = -lowest;
     for (int at = 0; at < whole_steps; at += scanner::max_size) {
       const F* x = in.values + at;
       const F* y = in.second + at;
       const int size = least(whole_steps - at, scanner::max_size);
-      const scan_report<F> report = scanner::run(x, y, size, guess_, sum_, products_);
-      if constexpr (Kind.extremes) may_hold_extreme_ |= beats_extremes(report);
-      if (report.committed) continue;
-
-      const scan_guess own{report.x.top, report.y.top};
-      if (scanner::fits(own, report.x, report.y)) {
-        guess_ = own;
-        scanner::run(x, y, size, guess_, sum_, products_);
-      } else {
-        redo(x, y, size);
+      scan_report<F> report = scanner::run(x, y, size, guess_, sum_, products_);
+      if (const scan_guess own{report.x.top, report.y.top}; !report.loss && scanner::loss(own, report.x, report.y)) {
+        guess_ = {own.x_top + 1, own.y_top + 1};
+        if (!scanner::loss(guess_, report.x, report.y)) guess_ = own;
+        report = scanner::run(x, y, size, guess_, sum_, products_);
       }
+      if (!report.loss) {
+        redo(x, y, size);
+      } else if (Kind.may_round) {
+        rounding_->merge(*report.loss);
+      }
+      saw_all &= report.x.finite;
+      lowest = least(lowest, report.lowest);
+      highest = greatest(highest, report.highest);
     }
     redo(in.values + whole_steps, in.second + whole_steps, in.size - whole_steps);
+
+    // A scan compares values, so it cannot tell which zero it has.
+    const auto narrow = [](F value) {
+      return static_cast<bits_of<T>>(convert(format_of<T>(), format_of<F>(), to_bits(value)));
+    };
+    if (saw_all && lowest != 0 && highest != 0) ends_ = {narrow(lowest), narrow(highest)};
   }
 
   template <class F>
@@ -163,27 +185,18 @@ class block_feeder {
     }
   }
 
-  /// A scan compares values, not keys, so any zero of its may be the one that beats the other.
-  template <class F>
-  bool beats_extremes(const scan_report<F>& report) const {
-    if (!report.x.finite || extremes_->is_empty()) return true;
-    const ordering<T> order(settings_.type);
-    const F lowest = ieee::widen(bit_cast<T>(order.value(extremes_->lowest)));
-    const F highest = ieee::widen(bit_cast<T>(order.value(extremes_->highest)));
-    return report.lowest < lowest || report.highest > highest || (report.lowest == 0 && lowest == 0) ||
-           (report.highest == 0 && highest == 0);
-  }
-
   const chunk& chunk_;
   const settings& settings_;
   total<sum_statistic>* sum_;
   total<products_statistic>* products_;
-  total<extremes_statistic>* extremes_;
+  bool wants_extremes_;
+  extremes_tracker<T> extremes_;
   total<counts_statistic>* counts_;
   total<running_product_statistic>* running_product_;
   total<exponentials_statistic>* exponentials_;
+  error_bound* rounding_;
   scan_guess guess_;
-  bool may_hold_extreme_ = true;
+  std::optional<std::pair<bits_of<T>, bits_of<T>>> ends_;  // Of the block in hand, if its scan found them.
 };
 
 void feed_blocks(const chunk& values, const settings& settings, const chunk_totals& totals) {

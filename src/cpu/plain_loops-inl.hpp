@@ -8,6 +8,9 @@
 
 #include <hwy/highway.h>
 
+#include <algorithm>
+#include <optional>
+
 #include "cpu/float_redo-inl.hpp"
 #include "gridfold/statistics/counts.hpp"
 #include "gridfold/statistics/exponentials.hpp"
@@ -69,40 +72,48 @@ HWY_INLINE bool holds_nan(bits_of<T> bits) {
 /// The position of the first value that passes `test`, of which there must be one.
 template <class T, class Test>
 HWY_INLINE int find_first(const block<T>& in, Test test) {
-  int found = in.size;
-  for (int i = 0; i < in.size; ++i) found = least(found, test(to_bits(in.values[i])) ? i : in.size);
-  return found;
+  // Each stretch is tested whole, which vectorises, and only the one that holds it value by value.
+  constexpr int stretch = 256 / sizeof(T);
+  int at = 0;
+  for (; at + stretch < in.size; at += stretch) {
+    bits_of<T> found = 0;
+    for (int i = at; i < at + stretch; ++i) found |= test(to_bits(in.values[i])) ? 1 : 0;
+    if (found != 0) break;
+  }
+  while (!test(to_bits(in.values[at]))) ++at;
+  return at;
 }
 
+/// Notes which blocks hold the ends, and searches only those two for the indices. They must stay readable until then.
 template <class T>
-class extremes_loop {
+class extremes_tracker {
   using bits = bits_of<T>;
   using statistic = extremes_statistic<T>;
 
  public:
-  static void add(const block<T>& in, dtype type, typename statistic::total& total) {
-    const ordering<T> order(type);
-    key_range range = range_of<false>(in, order);
-    if (order.is_nan(range.lowest) || order.is_nan(range.highest)) {
-      if (total.nan_index == statistic::nowhere) {
-        total.nan_index = in.index_of(find_first(in, [](bits value) { return holds_nan<T>(value); }));
-      }
-      range = range_of<true>(in, order);
-      if (range.lowest > range.highest) return;
-    }
+  extremes_tracker(dtype type, typename statistic::total* total) : order_(type), total_(total) {}
 
-    const auto index_of = [&](bits key) {
-      return in.index_of(find_first(in, [wanted = order.value(key)](bits value) { return value == wanted; }));
+  void add(const block<T>& in) {
+    key_range range = range_of<false>(in, order_);
+    if (order_.is_nan(range.lowest) || order_.is_nan(range.highest)) {
+      if (total_->nan_index == statistic::nowhere) {
+        total_->nan_index = in.index_of(find_first(in, [](bits value) { return holds_nan<T>(value); }));
+      }
+      range = range_of<true>(in, order_);
+    }
+    if (range.lowest <= range.highest) note(in, range);
+  }
+
+  /// For a block with no NaN, whose ends are known.
+  void add(const block<T>& in, bits lowest, bits highest) { note(in, {order_.key(lowest), order_.key(highest)}); }
+
+  void find_indices() {
+    const auto index_in = [&](const block<T>& in, typename statistic::key key) {
+      return in.index_of(find_first(in, [wanted = order_.value(key)](bits value) { return value == wanted; }));
     };
-    const bool first = total.is_empty();
-    if (first || range.lowest < total.lowest) {
-      total.lowest = range.lowest;
-      total.lowest_index = index_of(range.lowest);
-    }
-    if (first || range.highest > total.highest) {
-      total.highest = range.highest;
-      total.highest_index = index_of(range.highest);
-    }
+    if (with_lowest_) total_->lowest_index = index_in(*with_lowest_, total_->lowest);
+    if (with_highest_) total_->highest_index = index_in(*with_highest_, total_->highest);
+    with_lowest_ = with_highest_ = std::nullopt;
   }
 
  private:
@@ -110,6 +121,18 @@ class extremes_loop {
     bits lowest;
     bits highest;
   };
+
+  void note(const block<T>& in, key_range range) {
+    const bool first = total_->is_empty();
+    if (first || range.lowest < total_->lowest) {
+      total_->lowest = range.lowest;
+      with_lowest_ = in;
+    }
+    if (first || range.highest > total_->highest) {
+      total_->highest = range.highest;
+      with_highest_ = in;
+    }
+  }
 
   template <bool SkipNan>
   static key_range range_of(const block<T>& in, ordering<T> order) {
@@ -125,6 +148,11 @@ class extremes_loop {
     }
     return {lowest, highest};
   }
+
+  ordering<T> order_;
+  typename statistic::total* total_;
+  std::optional<block<T>> with_lowest_;
+  std::optional<block<T>> with_highest_;
 };
 
 template <class T>
@@ -144,17 +172,43 @@ void add_counts(const block<T>& in, const settings& settings, typename counts_st
 template <class T>
 void add_running_product(const block<T>& in, const settings& settings,
                          typename running_product_statistic<T>::total& total) {
+  using statistic = running_product_statistic<T>;
+  int at = 0;
+  if constexpr (float_element<T>) {
+    // Whole rounds go to a fixed number of independent products, so the bits are the same on every target.
+    constexpr int lanes = 32;
+    double mantissas[lanes];
+    int exponents[lanes] = {};
+    std::fill_n(mantissas, lanes, 1.0);
+    const auto skipped = static_cast<bits_of<T>>(settings.skip_nan ? ~uint64_t{0} : 0);
+    const auto one = static_cast<bits_of<T>>(format_of<T>().one());
+    for (int round = 1; at + lanes <= in.size; at += lanes, ++round) {
+#pragma omp simd
+      for (int i = 0; i < lanes; ++i) {
+        const bits_of<T> value = to_bits(in.values[at + i]);
+        mantissas[i] *= statistic::factor(
+            bit_cast<T>(static_cast<bits_of<T>>(holds_nan<T>(value) ? (value & ~skipped) | (one & skipped) : value)),
+            exponents[i]);
+      }
+      if (round % statistic::run != 0 && at + 2 * lanes <= in.size) continue;
+#pragma omp simd
+      for (int i = 0; i < lanes; ++i) mantissas[i] = statistic::take_exponent(mantissas[i], exponents[i]);
+    }
+    float_product all{1, 0};
+    for (int i = 0; i < lanes; ++i) all = {all.mantissa * mantissas[i], all.exponent + exponents[i]};
+    total = statistic::merge(total, all);
+  }
+
   using values = batch<T, 4>;
   values next{};
-  int at = 0;
   for (next.keep = values::everything; at + values::size <= in.size; at += values::size) {
     memcpy(next.packs, in.values + at, sizeof next.packs);
-    running_product_statistic<T>::add(total, next, settings);
+    statistic::add(total, next, settings);
   }
   if (at == in.size) return;
   next.keep = static_cast<typename values::mask>(low_bits(in.size - at));
   memcpy(next.packs, in.values + at, (in.size - at) * sizeof(T));
-  running_product_statistic<T>::add(total, next, settings);
+  statistic::add(total, next, settings);
 }
 
 template <int Precision, class T>

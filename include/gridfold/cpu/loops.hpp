@@ -5,7 +5,8 @@
 #include <functional>
 
 #include "gridfold/core/executor.hpp"
-#include "gridfold/statistics/batch.hpp"
+#include "gridfold/exact/error_bound.hpp"
+#include "gridfold/statistics/settings.hpp"
 
 namespace gridfold::detail {
 
@@ -29,6 +30,9 @@ struct chunk_totals {
   void* counts;
   void* running_product;
   void* exponentials;
+
+  /// If this is given, the two sums may round where that is faster, and say here by how much.
+  error_bound* rounding;
 };
 
 /// Chunks must come in the order of their indices.

@@ -1,9 +1,9 @@
 // The CPU's traversal of a whole array: threads total its parts, and the caller merges those in order.
 #pragma once
 
-#include <memory>
 #include <vector>
 
+#include "gridfold/cpu/decide.hpp"
 #include "gridfold/cpu/loops.hpp"
 #include "gridfold/ops/check.hpp"
 #include "gridfold/ops/job.hpp"
@@ -38,27 +38,39 @@ class cpu_pass<Reader, Job, type_list<Statistics...>> {
   static constexpr bool has_built_in = (!folded<Statistics> || ...);
 
  public:
-  cpu_pass(const input<Reader>& values, const Job& job) : values_(values), job_(job) {}
+  cpu_pass(const input<Reader>& values, const Job& job, bool may_round)
+      : values_(values), job_(job), may_round_(may_round) {}
 
-  void run(const cpu& executor) const {
+  /// False, with nothing written, if it rounded and that left a result in doubt.
+  bool run(const cpu& executor) const {
     const cpu_plan plan = plan_on_cpu(values_.size, sizeof(T));
-    std::vector<totals> parts(plan.parts, totals::of(identity<Statistics>()...));
+    std::vector<part_state> parts(plan.parts, {totals::of(identity<Statistics>()...), {}});
     for_each_part(executor, plan.parts, [&](int part) {
-      totals mine = parts[part];
+      part_state mine = parts[part];
       add_range(mine, part * plan.part_size, least((part + 1) * plan.part_size, values_.size));
       parts[part] = mine;
     });
-    totals& result = parts[0];
-    for (int part = 1; part < plan.parts; ++part) (merge<Statistics>(result, parts[part]), ...);
+    auto& [result, rounding] = parts[0];
+    for (int part = 1; part < plan.parts; ++part) {
+      (merge<Statistics>(result, parts[part].of), ...);
+      rounding.merge(parts[part].rounding);
+    }
     if (plan.parts > 1) settle(result);
+    if (!rounding.is_exact() && !is_decided(job_, result, rounding)) return false;
     job_.finish(result);
+    return true;
   }
 
  private:
+  struct part_state {
+    totals of;
+    error_bound rounding;
+  };
+
   /// Values that must be computed or selected first pass through a buffer of this many, which stays in cache.
   static constexpr int buffer_size = 2048;
 
-  void add_range(totals& mine, int64_t begin, int64_t end) const {
+  void add_range(part_state& mine, int64_t begin, int64_t end) const {
     const selection& select = values_.select;
     if (select.mask_is_scalar && *select.mask == 0) end = begin;
     const uint8_t* mask = select.mask_is_scalar ? nullptr : select.mask;
@@ -69,13 +81,13 @@ class cpu_pass<Reader, Job, type_list<Statistics...>> {
           add_through_buffer(mine, first, static_cast<int>(least<int64_t>(stop - first, buffer_size)), mask);
         }
       }
-      settle(mine);
+      settle(mine.of);
       begin = stop;
     } while (begin < end);
   }
 
   /// False if the values do not lie in memory as the vector loops want them.
-  bool add_in_place(totals& mine, int64_t begin, int64_t end, const uint8_t* mask) const {
+  bool add_in_place(part_state& mine, int64_t begin, int64_t end, const uint8_t* mask) const {
     if (mask != nullptr || has_fold) return false;
     const Reader& reader = values_.reader;
     if constexpr (std::is_pointer_v<Reader>) {
@@ -89,7 +101,7 @@ class cpu_pass<Reader, Job, type_list<Statistics...>> {
     }
   }
 
-  void add_through_buffer(totals& mine, int64_t first, int size, const uint8_t* mask) const {
+  void add_through_buffer(part_state& mine, int64_t first, int size, const uint8_t* mask) const {
     uint16_t offsets[buffer_size];
     int kept = size;
     if (mask != nullptr) {
@@ -121,18 +133,19 @@ class cpu_pass<Reader, Job, type_list<Statistics...>> {
       }
       add_built_in(mine, {x, is_zipped<Reader> ? y : nullptr, kept, first, mask != nullptr ? offsets : nullptr});
       if constexpr (has_fold) {
-        for (int i = 0; i < kept; ++i) (fold_in<Statistics>(mine, detail::bit_cast<T>(x[i])), ...);
+        for (int i = 0; i < kept; ++i) (fold_in<Statistics>(mine.of, detail::bit_cast<T>(x[i])), ...);
       }
     } else {
-      for_each_kept(values_.reader, [&](int /*i*/, const T& value) { (fold_in<Statistics>(mine, value), ...); });
+      for_each_kept(values_.reader, [&](int /*i*/, const T& value) { (fold_in<Statistics>(mine.of, value), ...); });
     }
   }
 
-  void add_built_in(totals& mine, const chunk& values) const {
+  void add_built_in(part_state& mine, const chunk& values) const {
     add_chunk(values, job_.settings,
-              {total_if_wanted<sum_statistic>(mine), total_if_wanted<products_statistic>(mine),
-               total_if_wanted<extremes_statistic>(mine), total_if_wanted<counts_statistic>(mine),
-               total_if_wanted<running_product_statistic>(mine), total_if_wanted<exponentials_statistic>(mine)});
+              {total_if_wanted<sum_statistic>(mine.of), total_if_wanted<products_statistic>(mine.of),
+               total_if_wanted<extremes_statistic>(mine.of), total_if_wanted<counts_statistic>(mine.of),
+               total_if_wanted<running_product_statistic>(mine.of), total_if_wanted<exponentials_statistic>(mine.of),
+               may_round_ ? &mine.rounding : nullptr});
   }
 
   template <template <class> class Statistic>
@@ -184,6 +197,7 @@ class cpu_pass<Reader, Job, type_list<Statistics...>> {
 
   const input<Reader>& values_;
   const Job& job_;
+  bool may_round_;
 };
 
 /// One call on the CPU. It has the same steps as a `gpu_call`.
@@ -208,13 +222,20 @@ class cpu_call {
     second_pass handover{};
     job.settings.handover = &handover;
     job.faults = call.how_.faults != nullptr ? call.how_.faults : &call.own_faults_;
-    cpu_pass<Reader, Job>(values, job).run(call.executor_);
-    if (handover.is_needed) cpu_pass<Reader, Job>(values, second_pass_of(job)).run(call.executor_);
+    call.run(values, job);
+    if (handover.is_needed) call.run(values, second_pass_of(job));
   }
 
   void finish() const { own_faults_.check(); }
 
  private:
+  template <class Reader, class Job>
+  void run(const input<Reader>& values, const Job& job) const {
+    for (const bool may_round : {true, false}) {
+      if (cpu_pass<Reader, Job>(values, job, may_round).run(executor_)) return;
+    }
+  }
+
   cpu executor_;
   delivery how_;
   status own_faults_;

@@ -17,7 +17,7 @@ struct leading {
   bool negative = false;
   uint32_t lost = 0;  // Not zero if any bit below word[0] was set.
 
-  /// Of the sum of column(i) · 2^(lowest + 32 i) over first <= i < last, which must not be negative.
+  /// Of the sum of column(i) · 2^(lowest + 32 i) over first <= i < last, or zero if that is negative.
   /// It leaves at least 32 (Words - 1) + 1 significant bits.
   template <class Column>
   GRIDFOLD_INLINE static leading of_columns(int first, int last, int lowest, Column column) {
@@ -35,6 +35,7 @@ struct leading {
       result.word[Words - 1] = digit;
       top = i;
     }
+    if (carry < 0) return {};
     result.exponent = lowest + limb_bits * (top - (Words - 1));
     return result;
   }

@@ -24,6 +24,7 @@ struct indexed_job<T, std::index_sequence<Indices...>, Operations...> {
   using encoding = encoding_of<T>;
   using statistics = union_of<typename Operations::template statistics<encoding>...>;
   using totals = decltype(totals_of(statistics{}));
+  static constexpr size_t task_count = sizeof...(Operations);
   static constexpr bool needs_digits = (wants_digits<Operations> || ...);
   static constexpr bool has_second_pass = statistics::template contains<exponentials_statistic<encoding>>;
 

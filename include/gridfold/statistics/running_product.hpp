@@ -40,7 +40,6 @@ struct running_product_statistic {
     so_far = merge(so_far, {mantissa, exponent});
   }
 
- private:
   /// As many factors as keep a product among the normal doubles.
   static constexpr int run = dtype_of<T> == dtype::float16 || sizeof(T) == 8 ? 16 : 6;
 
@@ -63,7 +62,7 @@ struct running_product_statistic {
   }
 
   GRIDFOLD_INLINE static int unbiased_exponent(double value) {
-    return static_cast<int>(to_bits(value) >> 52 & 0x7ff) - 1023;
+    return static_cast<int>(to_bits(value) << 1 >> 53) - 1023;
   }
 };
 
