@@ -1,0 +1,167 @@
+#include "npy.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <charconv>
+#include <map>
+#include <set>
+#include <stdexcept>
+
+namespace gridfold::cli {
+namespace {
+
+constexpr std::string_view magic = "\x93NUMPY";
+
+/// NumPy's own limit.
+constexpr size_t max_dimensions = 64;
+
+[[noreturn]] void fail(const std::string& cause) { throw std::runtime_error(cause); }
+
+/// Reads the Python dictionary that a header holds.
+class header_reader {
+ public:
+  explicit header_reader(std::string_view text) : rest_(text) {}
+
+  stored_array read() {
+    stored_array array;
+    std::set<std::string_view> keys;
+    expect("{");
+    read_list("}", [&] {
+      const std::string_view key = string();
+      if (!keys.insert(key).second) fail("the header repeats a key");
+      expect(":");
+      if (key == "descr") {
+        read_type(array);
+      } else if (key == "fortran_order") {
+        array.is_column_major = accept("True");
+        if (!array.is_column_major) expect("False");
+      } else if (key == "shape") {
+        expect("(");
+        read_list(")", [&] { read_extent(array.shape); });
+      } else {
+        fail(fmt::format("the header has an unknown key, '{:.40}'", key));
+      }
+    });
+    skip_space();
+    if (!rest_.empty()) malformed("its end");
+    if (keys.size() != 3) fail("the header lacks one of descr, fortran_order and shape");
+    return array;
+  }
+
+ private:
+  [[noreturn]] void malformed(std::string_view wanted) const {
+    fail(fmt::format("the header is malformed: expected {} at \"{}\"", wanted, rest_.substr(0, 20)));
+  }
+
+  void skip_space() { rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size())); }
+
+  bool accept(std::string_view token) {
+    skip_space();
+    if (!rest_.starts_with(token)) return false;
+    rest_.remove_prefix(token.size());
+    return true;
+  }
+
+  void expect(std::string_view token) {
+    if (!accept(token)) malformed(token);
+  }
+
+  template <class ReadItem>
+  void read_list(std::string_view close, ReadItem read_item) {
+    while (!accept(close)) {
+      read_item();
+      if (!accept(",")) return expect(close);
+    }
+  }
+
+  std::string_view string() {
+    const char quote = accept("'") ? '\'' : accept("\"") ? '"' : '\0';
+    const size_t end = rest_.find(quote);
+    if (quote == '\0' || end == std::string_view::npos) malformed("a string");
+    const std::string_view text = rest_.substr(0, end);
+    rest_.remove_prefix(end + 1);
+    return text;
+  }
+
+  void read_extent(std::vector<int64_t>& shape) {
+    int64_t extent = 0;
+    const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), extent);
+    if (error != std::errc{} || extent < 0) malformed("a length from 0 to 2^63 - 1");
+    rest_.remove_prefix(end - rest_.data());
+    accept("L");  // Python 2 wrote its long integers so.
+    if (shape.size() == max_dimensions) fail(fmt::format("the shape has more than {} dimensions", max_dimensions));
+    shape.push_back(extent);
+  }
+
+  void read_type(stored_array& array) {
+    using enum dtype;
+    static const std::map<std::string_view, dtype> types = {
+        {"b1", boolean}, {"u1", uint8}, {"u2", uint16}, {"u4", uint32},  {"u8", uint64},  {"i1", int8},
+        {"i2", int16},   {"i4", int32}, {"i8", int64},  {"f2", float16}, {"f4", float32}, {"f8", float64}};
+    static const std::map<char, std::string_view> other_kinds = {
+        {'c', "complex numbers"}, {'O', "Python objects"}, {'U', "text"},      {'S', "byte strings"},
+        {'M', "dates"},           {'m', "time spans"},     {'V', "raw bytes"}, {'f', "extended-precision floats"}};
+
+    if (accept("[")) fail("it holds records with fields, and only plain numbers can be described");
+    const std::string_view written = string();
+    const std::string_view code = written.substr(written.find_first_of("<>|=") == 0 ? 1 : 0);
+    const auto type = types.find(code);
+    if (type == types.end()) {
+      const auto kind = other_kinds.find(code.empty() ? '\0' : code.front());
+      fail(fmt::format("it holds {} (type '{:.40}'); bool, integers and floats of 16 to 64 bits can be described",
+                       kind == other_kinds.end() ? "an unknown type" : kind->second, written));
+    }
+    array.type = type->second;
+    array.is_byte_swapped =
+        size_of(array.type) > 1 && written.front() == (std::endian::native == std::endian::little ? '>' : '<');
+  }
+
+  std::string_view rest_;
+};
+
+/// Takes the next `count` bytes off the front.
+std::string_view take(std::string_view& file, size_t count, std::string_view part) {
+  if (file.size() < count)
+    fail(fmt::format("it is cut short: {} needs {} bytes, and {} are left", part, count, file.size()));
+  const std::string_view taken = file.substr(0, count);
+  file.remove_prefix(count);
+  return taken;
+}
+
+size_t bytes_needed(const stored_array& array) {
+  if (std::ranges::count(array.shape, 0) > 0) return 0;
+  size_t bytes = size_of(array.type);
+  for (const int64_t extent : array.shape) {
+    if (__builtin_mul_overflow(bytes, extent, &bytes)) fail("its shape has more values than any file could hold");
+  }
+  return bytes;
+}
+
+}  // namespace
+
+stored_array parse_npy(std::string_view file) {
+  if (file.empty()) fail("it is empty");
+  if (file.starts_with("PK")) fail("it is a zip archive, such as .npz, not a .npy file; unzip it first");
+  if (!magic.starts_with(file.substr(0, magic.size())))
+    fail("it is not a .npy file: it does not start with \\x93NUMPY");
+
+  const std::string_view version = take(file, magic.size() + 2, "the signature").substr(magic.size());
+  const auto major = static_cast<uint8_t>(version[0]);
+  const auto minor = static_cast<uint8_t>(version[1]);
+  if (major < 1 || major > 3 || minor != 0)
+    fail(fmt::format("it has .npy version {}.{}; 1.0, 2.0 and 3.0 are known", major, minor));
+
+  size_t header_size = 0;
+  const std::string_view length = take(file, major == 1 ? 2 : 4, "the header's length");
+  for (size_t i = 0; i < length.size(); ++i) header_size |= size_t{static_cast<uint8_t>(length[i])} << 8 * i;
+
+  stored_array array = header_reader(take(file, header_size, "the header")).read();
+  array.bytes = take(file, bytes_needed(array), "the data");
+  if (file.starts_with(magic)) fail("it holds several arrays, one after another; save each to a file of its own");
+  if (!file.empty()) fail(fmt::format("it has {} more bytes than its header accounts for", file.size()));
+  return array;
+}
+
+}  // namespace gridfold::cli

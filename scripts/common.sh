@@ -1,0 +1,53 @@
+# Set-up that the scripts share. Everything but Debian packages goes under build/, and all chatter to standard error.
+set -euo pipefail
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=$root/build
+tools=$build/tools
+
+# Installs those of the named Debian or Ubuntu packages that are missing.
+need_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    echo "Not Debian or Ubuntu, so assuming the equivalents of: $*" >&2
+    return
+  fi
+  local missing=() package sudo=
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  echo "Installing with apt: ${missing[*]}" >&2
+  ((EUID == 0)) || sudo=sudo
+  $sudo apt-get update -qq >&2
+  $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# Installs Python packages into build/tools, unless an earlier run did.
+need_tools() {
+  export PATH=$tools/bin:$PATH
+  grep -qsxF -- "$*" "$tools/installed" && return
+  need_packages python3-venv
+  echo "Installing with pip into $tools: $*" >&2
+  [[ -x $tools/bin/pip ]] || python3 -m venv "$tools"
+  "$tools/bin/pip" install --quiet --disable-pip-version-check "$@" >&2
+  echo "$*" >>"$tools/installed"
+}
+
+# Configures build/ with any further CMake options. It builds for this machine's GPUs, if it has some.
+configure() {
+  need_packages g++ git cmake ninja-build libhwy-dev libcli11-dev libfmt-dev nlohmann-json3-dev
+  dpkg --compare-versions "$(cmake --version | awk '{print $3; exit}')" ge 3.25 2>/dev/null || need_tools cmake
+  command -v nvcc >/dev/null || PATH=$PATH:/usr/local/cuda/bin
+  if [[ ! -f $build/build.ninja ]]; then
+    command -v nvcc >/dev/null || echo "No CUDA toolkit found, so building for the CPU only." >&2
+    if command -v nvcc >/dev/null && nvidia-smi -L &>/dev/null; then export CUDAARCHS=${CUDAARCHS:-native}; fi
+  fi
+  if [[ ! -f $build/build.ninja ]] || (($#)); then cmake -S "$root" -B "$build" -G Ninja --log-level=WARNING "$@" >&2; fi
+}
+
+# Configures build/ with the tests and the benchmark, whose peers are newer than the toolkit's.
+configure_everything() {
+  need_packages libgtest-dev libgmock-dev libgmp-dev libmpfr-dev
+  need_tools nvidia-cuda-cccl==13.3.5.0.6
+  configure -DGRIDFOLD_TESTS=ON -DGRIDFOLD_BENCH=ON \
+    -DGRIDFOLD_CCCL_INCLUDE="$(echo "$tools"/lib/python3*/site-packages/nvidia/cu13/include/cccl)"
+}

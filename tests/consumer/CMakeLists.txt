@@ -1,0 +1,18 @@
+# A project that uses an installed gridfold.
+cmake_minimum_required(VERSION 3.25)
+project(consumer CXX)
+
+include(CheckLanguage)
+check_language(CUDA)
+if(CMAKE_CUDA_COMPILER)
+  enable_language(CUDA)
+endif()
+find_package(gridfold 0.1 REQUIRED)
+
+add_executable(first_sum ../../examples/first_sum.cpp)
+target_link_libraries(first_sum PRIVATE gridfold::gridfold)
+
+if(CMAKE_CUDA_COMPILER)
+  add_executable(own_operator ../../examples/own_operator.cu)
+  target_link_libraries(own_operator PRIVATE gridfold::device)
+endif()

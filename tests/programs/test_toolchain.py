@@ -1,0 +1,80 @@
+"""What compilers and CMake make of the library."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+
+needs_nvcc = pytest.mark.skipif(shutil.which("nvcc") is None, reason="no nvcc")
+
+
+def call(*command):
+    result = subprocess.run([str(word) for word in command], capture_output=True, text=True, check=False)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def test_an_installed_package_serves_another_project(root, build, tmp_path):
+    call("cmake", "--install", build, "--prefix", tmp_path / "prefix")
+    call("cmake", "-S", root / "tests/consumer", "-B", tmp_path / "b", f"-DCMAKE_PREFIX_PATH={tmp_path / 'prefix'}")
+    call("cmake", "--build", tmp_path / "b", "-j2")
+    assert call(tmp_path / "b/first_sum").startswith("3 ")
+    assert call(tmp_path / "prefix/bin/gridfold", "info").startswith("gridfold")
+    assert (tmp_path / "b/own_operator").exists() == (shutil.which("nvcc") is not None)
+
+
+def test_the_library_builds_without_cuda(root, tmp_path):
+    call("cmake", "-S", root, "-B", tmp_path, "-GNinja", "-DGRIDFOLD_CUDA=OFF")
+    call("cmake", "--build", tmp_path)
+    assert "this build has no CUDA support" in call(tmp_path / "bin/gridfold", "info")
+    assert call(tmp_path / "bin/first_sum").startswith("3 ")
+
+
+def test_every_plain_header_compiles_alone(root):
+    headers = sorted((root / "include").rglob("*.hpp"))
+    assert headers
+    call("c++", "-std=c++20", "-fsyntax-only", "-xc++-header", f"-I{root / 'include'}", *headers)
+
+
+@pytest.mark.parametrize(
+    ("expression", "message"),
+    [
+        ("gf::reduce(gf::cpu{}, x, gf::fold(gf::plus{}, 0))", "an integer identity would truncate"),
+        ("gf::reduce(gf::cpu{}, x, gf::dot{})", "dot takes a zip of two arrays"),
+        ("gf::reduce(gf::gpu{}, x, gf::plus{})", "needs nvcc and <gridfold/gridfold.cuh>"),
+        ("gf::reduce(gf::cpu{}, x.data(), gf::sum{})", "for pointers use gf::range"),
+    ],
+)
+def test_misuse_does_not_compile(root, expression, message):
+    source = f"#include <gridfold/gridfold.hpp>\nnamespace gf = gridfold; void f(std::vector<float> x) {{ {expression}; }}"
+    command = ["c++", "-std=c++20", "-fsyntax-only", f"-I{root / 'include'}", "-xc++", "-"]
+    errors = subprocess.run(command, input=source, capture_output=True, text=True, check=False).stderr
+    assert message in re.findall(r"error: .*", errors)[0]
+
+
+def ptx_of(root, tmp_path, body, *flags):
+    source = tmp_path / "kernel.cu"
+    source.write_text(f"#include <gridfold/gridfold.cuh>\nnamespace gf = gridfold;\n{body}")
+    call("nvcc", "-std=c++20", f"-I{root / 'include'}", "-ptx", source, "-o", tmp_path / "kernel.ptx", *flags)
+    return (tmp_path / "kernel.ptx").read_text()
+
+
+@needs_nvcc
+@pytest.mark.parametrize("architecture", ["75", "90", "120"])
+def test_kernels_load_wide_and_order_the_ticket_and_ignore_fast_math(root, tmp_path, architecture):
+    body = "auto f(std::span<float> x) { return gf::reduce(gf::gpu{}, x, gf::fuse(gf::describe{}, gf::prod{})); }"
+    ptx = ptx_of(root, tmp_path, body, f"-arch=sm_{architecture}", "--use_fast_math")
+    assert re.search(r"ld\.global\.v4\.[ub]32", ptx)
+    assert "atom.acq_rel.gpu.global.inc" in ptx
+    assert not re.search(r"\.ftz|\.approx|ld\.global\.nc", ptx)
+    assert ("griddepcontrol.wait" in ptx) == (architecture != "75")
+    call("ptxas", f"-arch=sm_{architecture}", tmp_path / "kernel.ptx", "-o", tmp_path / "kernel.cubin")
+
+
+@needs_nvcc
+def test_narrow_types_use_packed_arithmetic(root, tmp_path):
+    body = "auto f(std::span<signed char> x) { return gf::reduce(gf::gpu{}, x, gf::describe{}); }"
+    ptx = ptx_of(root, tmp_path, body, "-arch=sm_90")
+    assert "dp4a" in ptx
+    assert "max.u16x2" in ptx
