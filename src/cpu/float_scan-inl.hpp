@@ -142,6 +142,7 @@ struct scan_kind {
   bool paired = false;
   bool extremes = false;  ///< Also the least and greatest value.
   bool may_round = true;
+  bool is_deep = false;  ///< Floats too are summed in two levels.
 };
 
 /// The bounds that a scan's windows are set for. They are a guess, which the scan then checks.
@@ -164,13 +165,14 @@ struct float_scan {
   using F = ieee::wide_float<T>;
   using floats = hn::ScalableTag<F>;
   static constexpr bool is_double = sizeof(F) == 8;
+  static constexpr bool is_deep = is_double || Kind.is_deep;
 
   /// As many as hide an addition's latency, without running out of registers: AVX-512 has twice as many.
   static constexpr int chains = Kind.products && HWY_MAX_BYTES < 64 ? 2 : 4;
   static constexpr int lanes = hn::MaxLanes(doubles{});
   static constexpr int step = chains * lanes;
 
-  using value_sum = window_sum<is_double ? 2 : 1, chains>;
+  using value_sum = window_sum<is_deep ? 2 : 1, chains>;
   using product_sum = window_sum<2, chains>;
   static constexpr int max_size = step << product_sum::log2_terms;
 
@@ -196,6 +198,8 @@ struct float_scan {
     if (Kind.sum && !value_sum::holds(guess.x_top, x.bottom))
       lost.sum_exponent = value_sum::error_exponent(guess.x_top);
     if (Kind.products && !products_are_exact) lost.products_exponent = product_sum::error_exponent(top);
+    // One level would lose too much to decide a long sum.
+    if (!is_deep && lost.sum_exponent != error_bound::none) return std::nullopt;
     // A guess that is far too high would lose more than need be.
     const bool is_close = guess.x_top - x.top <= 2 && guess.y_top - y.top <= 2;
     return lost.is_exact() || (Kind.may_round && is_close) ? std::optional(lost) : std::nullopt;
@@ -261,8 +265,9 @@ struct float_scan {
 
  private:
   /// The loop is too long for the processor to reach ahead by itself. A prefetch past the end is harmless.
+  /// EPYC (Zen 5), describe of 64 Mi floats: 8 KiB ahead is 8% faster than 4 KiB, and 17% faster than none.
   HWY_INLINE static void read_ahead(const F* at) {
-    __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(at) + 4096));
+    __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(at) + 8192));
   }
 
   HWY_INLINE static double_vector load_doubles(const F* at) {

@@ -138,7 +138,6 @@ class block_feeder {
     }
   }
 
-  /// Tries each stretch with the windows of the one before, then with its own, and failing that redoes it.
   template <scan_kind Kind, class F>
   void scan(const block<F>& in) {
     if constexpr (Kind.may_round) {
@@ -150,20 +149,8 @@ class block_feeder {
     F lowest = std::numeric_limits<F>::max();
     F highest = -lowest;
     for (int at = 0; at < whole_steps; at += scanner::max_size) {
-      const F* x = in.values + at;
-      const F* y = in.second + at;
-      const int size = least(whole_steps - at, scanner::max_size);
-      scan_report<F> report = scanner::run(x, y, size, guess_, sum_, products_);
-      if (const scan_guess own{report.x.top, report.y.top}; !report.loss && scanner::loss(own, report.x, report.y)) {
-        guess_ = {own.x_top + 1, own.y_top + 1};
-        if (!scanner::loss(guess_, report.x, report.y)) guess_ = own;
-        report = scanner::run(x, y, size, guess_, sum_, products_);
-      }
-      if (!report.loss) {
-        redo(x, y, size);
-      } else if (Kind.may_round) {
-        rounding_->merge(*report.loss);
-      }
+      const auto report =
+          scan_stretch<Kind>(in.values + at, in.second + at, least(whole_steps - at, scanner::max_size));
       saw_all &= report.x.finite;
       lowest = least(lowest, report.lowest);
       highest = greatest(highest, report.highest);
@@ -175,6 +162,28 @@ class block_feeder {
       return static_cast<bits_of<T>>(convert(format_of<T>(), format_of<F>(), to_bits(value)));
     };
     if (saw_all && lowest != 0 && highest != 0) ends_ = {narrow(lowest), narrow(highest)};
+  }
+
+  /// Tries the windows of the stretch before, then its own, then deeper ones, and failing all those redoes it.
+  template <scan_kind Kind, class F>
+  scan_report<F> scan_stretch(const F* x, const F* y, int size) {
+    using scanner = float_scan<T, Kind>;
+    scan_report<F> report = scanner::run(x, y, size, guess_, sum_, products_);
+    if (const scan_guess own{report.x.top, report.y.top}; !report.loss && scanner::loss(own, report.x, report.y)) {
+      guess_ = {own.x_top + 1, own.y_top + 1};
+      if (!scanner::loss(guess_, report.x, report.y)) guess_ = own;
+      report = scanner::run(x, y, size, guess_, sum_, products_);
+    }
+    if (report.loss) {
+      if (Kind.may_round) rounding_->merge(*report.loss);
+      return report;
+    }
+    if constexpr (Kind.sum && !scanner::is_deep) {
+      constexpr scan_kind deeper{Kind.sum, Kind.products, Kind.paired, Kind.extremes, Kind.may_round, true};
+      if (report.x.finite) return scan_stretch<deeper>(x, y, size);
+    }
+    redo(x, y, size);
+    return report;
   }
 
   template <class F>

@@ -73,6 +73,10 @@ class simulated_call {
         }
         Statistic::add(mine, values, chosen);
       });
+      if constexpr (requires { Statistic::nowhere; }) {
+        Statistic::find_indices(
+            mine, chosen, [&](int64_t first) { return batch_at(in.reader, in.size, nullptr, first, chosen.type); });
+      }
       total = Statistic::merge(total, mine);
     }
     return total;
@@ -87,7 +91,7 @@ class simulated_call {
       typename table_type::column column(*table, 0);
       typename Statistic::lane lane;
       for_each_batch(in, chosen.type, thread, [&](const auto& values) {
-        if (values.keep != values.everything || !lane.try_add(values, chosen)) lane.add(values, column, chosen);
+        if (values.keep != values.everything || !lane.try_add(values, column, chosen)) lane.add(values, column, chosen);
       });
       lane.flush(column);
     }

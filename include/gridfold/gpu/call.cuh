@@ -1,6 +1,7 @@
 // One call on a stream: it checks the caller's memory, launches kernels, and if it blocks brings their results home.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <vector>
 
@@ -63,14 +64,17 @@ class gpu_call {
   completion address(Job& job) {
     job.faults = box_ != nullptr ? &box_->faults : faults_;
     if (box_ == nullptr) return {};
+    bool needs_signal = false;
     job.edit_tasks([&]<class Operation>(task<Operation>& task) {
       if constexpr (folded<Operation>) {
-        redirect(task.to, sizeof(typename Operation::total), alignof(typename Operation::total));
+        redirect(task.to, sizeof(typename Operation::total), alignof(typename Operation::total), false);
+        needs_signal = true;
       } else if (task.to.address != nullptr) {
-        redirect(task.to, size_of(task.to.type), size_of(task.to.type));
+        redirect(task.to, size_of(task.to.type), size_of(task.to.type), is_float(task.to.type));
+        needs_signal |= !is_float(task.to.type);
       }
     });
-    return {&box_->kernels_done, ++signals_};
+    return needs_signal ? completion{&box_->kernels_done, ++signals_} : completion{};
   }
 
   context_state& state() const { return state_; }
@@ -107,6 +111,15 @@ class gpu_call {
     void* to;
     const void* from;
     size_t bytes;
+
+    /// A built-in float is its own signal, which saves the kernel a system-wide fence. It arrives in one store, cannot
+    /// fault, and is never the NaN with every bit set that holds its place.
+    bool is_own_signal;
+
+    bool is_awaited() const {
+      const auto* word = static_cast<const uint64_t*>(from);
+      return is_own_signal && __atomic_load_n(word, __ATOMIC_ACQUIRE) == ~uint64_t{0};
+    }
   };
 
   static void check_reachable(const void* address, const char* what) {
@@ -119,15 +132,19 @@ class gpu_call {
     if (attributes.devicePointer == nullptr) refuse(std::string("the stream's GPU cannot reach the memory of ") + what);
   }
 
-  void redirect(output& to, size_t bytes, size_t alignment) {
+  void redirect(output& to, size_t bytes, size_t alignment, bool is_own_signal) {
+    alignment = greatest(alignment, sizeof(uint64_t));
     const size_t start = divide_up(used_, alignment) * alignment;
     used_ = start + bytes;
     if (used_ > mailbox::capacity) refuse("a blocking call returns at most 16 KiB");
-    letters_.push_back({to.address, box_->results + start, bytes});
-    to.address = box_->results + start;
+    letters_.push_back({to.address, box_->results + start, bytes, is_own_signal});
+    to.address = memset(box_->results + start, 0xff, sizeof(uint64_t));
   }
 
-  bool is_done() const { return __atomic_load_n(&box_->kernels_done, __ATOMIC_ACQUIRE) == signals_; }
+  bool is_done() const {
+    return __atomic_load_n(&box_->kernels_done, __ATOMIC_ACQUIRE) == signals_ &&
+           std::ranges::none_of(letters_, &letter::is_awaited);
+  }
 
   gpu executor_;
   context_scope scope_;

@@ -26,10 +26,11 @@ class collector {
   };
   using in_sums = nothing;
   using in_partials = total;
+  static constexpr bool must_settle = true;
 
   __device__ collector(const Job& job, in_shared& shared) : job_(job), shared_(shared), mine_(statistic().identity()) {}
 
-  __device__ __forceinline__ void clear() {}
+  __device__ __forceinline__ void clear(total& /*result*/) {}
 
   /// For a batch with no gaps. If it is false, as it then is for the whole warp, the batch must go to `add`.
   template <class Batch>
@@ -56,7 +57,14 @@ class collector {
     }
   }
 
-  __device__ __forceinline__ void flush() { leave_for_block(ordered<Statistic> ? mine_ : across<warp_size>(mine_)); }
+  /// `reload(first)` gives again a batch that went to `try_add`.
+  template <class Reload>
+  __device__ __forceinline__ void flush(Reload reload) {
+    if constexpr (requires { Statistic::find_indices(mine_, job_.settings, reload); }) {
+      Statistic::find_indices(mine_, job_.settings, reload);
+    }
+    leave_for_block(ordered<Statistic> ? mine_ : across<warp_size>(mine_));
+  }
 
   __device__ __forceinline__ void keep(total& /*result*/) {}
 
@@ -116,13 +124,18 @@ class collector<Statistic, Job, Threads> {
  public:
   using in_shared = table;
   using in_partials = nothing;
+  static constexpr bool must_settle = Job::needs_digits;
   struct in_sums {
     unsigned long long word[total::words];
   };
 
   __device__ collector(const Job& job, in_shared& shared) : job_(job), table_(shared), column_(shared, threadIdx.x) {}
 
-  __device__ __forceinline__ void clear() {
+  __device__ __forceinline__ void clear(total& result) {
+    if (threadIdx.x == 0) {
+      result.finite.first = total::finite_sum::limbs;
+      result.finite.last = 0;
+    }
     auto* cells = reinterpret_cast<int4*>(&table_);
 #pragma unroll 1
     for (unsigned i = threadIdx.x; i < sizeof(table) / sizeof(int4); i += Threads) cells[i] = {};
@@ -130,7 +143,7 @@ class collector<Statistic, Job, Threads> {
 
   template <class Batch>
   __device__ __forceinline__ bool try_add(const Batch& values) {
-    return lane_.try_add(values, job_.settings);
+    return lane_.try_add(values, column_, job_.settings);
   }
 
   template <class Batch>
@@ -138,10 +151,13 @@ class collector<Statistic, Job, Threads> {
     lane_.add(values, column_, job_.settings);
   }
 
-  __device__ __forceinline__ void flush() { lane_.flush(column_); }
+  template <class Reload>
+  __device__ __forceinline__ void flush(Reload /*reload*/) {
+    lane_.flush(column_);
+  }
 
   __device__ __forceinline__ void keep(total& result) {
-    for_each_word([&](int i, int64_t value) { result.word(i) = value; });
+    for_each_word([&](int i, int64_t value) { deliver(result, i, value); });
   }
 
   template <class Partials>
@@ -153,36 +169,26 @@ class collector<Statistic, Job, Threads> {
 
   template <class Partials>
   __device__ __forceinline__ void fetch(in_sums& sums, const Partials* /*partials*/) {
-    if (threadIdx.x >= total::words) return;
-    fetched_ = static_cast<int64_t>(sums.word[threadIdx.x]);
-    sums.word[threadIdx.x] = 0;
+    if (threadIdx.x < total::words) fetched_ = static_cast<int64_t>(atomicExch(&sums.word[threadIdx.x], 0));
   }
 
   __device__ __forceinline__ void gather(total& result) {
-    if (threadIdx.x < total::words) result.word(threadIdx.x) = fetched_;
+    if (threadIdx.x < total::words) deliver(result, static_cast<int>(threadIdx.x), fetched_);
   }
 
-  /// By one whole warp, which finds the few limbs in use so that the thread that finishes need visit only those.
   __device__ __forceinline__ void settle(total& result) {
-    constexpr int limbs = total::finite_sum::limbs;
-    int begin = limbs;
-    int end = 0;
-#pragma unroll
-    for (int base = 0; base < limbs; base += warp_size) {
-      const int i = base + static_cast<int>(lane_index());
-      const unsigned used = __ballot_sync(whole_warp, i < limbs && result.finite.limb[i] != 0);
-      if (used == 0) continue;
-      begin = least(begin, base + __ffs(static_cast<int>(used)) - 1);
-      end = base + warp_size - __clz(static_cast<int>(used));
-    }
-    __syncwarp();
-    if (lane_index() != 0) return;
-    result.finite.first = begin;
-    result.finite.last = end;
-    if (Job::needs_digits) result.finite.settle(begin, end);
+    if (must_settle && lane_index() == 0) result.finite.settle(result.finite.first, result.finite.last);
   }
 
  private:
+  /// It also marks the few limbs in use, so that the thread that finishes need visit only those.
+  __device__ __forceinline__ static void deliver(total& result, int word, int64_t value) {
+    result.word(word) = value;
+    if (word < tally_count || value == 0) return;
+    atomicMin(&result.finite.first, word - tally_count);
+    atomicMax(&result.finite.last, word - tally_count + 1);
+  }
+
   /// Sums the table's columns, four to a thread, and calls `use(word, value)` in one thread for each word.
   template <class Use>
   __device__ __forceinline__ void for_each_word(Use use) const {

@@ -23,7 +23,8 @@ struct whole_pass<Reader, Job, type_list<Statistics...>> {
   /// Several statistics of floats or 64-bit values spill from the 64 registers that two blocks leave each thread. With
   /// one block, threads hide latency by loading a batch ahead instead. H100, describe of 1 GiB of float64: 50% of the
   /// floor with two blocks, 80% with one of 768 threads, 94% this way.
-  static constexpr bool loads_ahead = !is_bulky && sizeof...(Statistics) > 1 &&
+  /// logsumexp's two statistics fit, and are 14% faster with two blocks.
+  static constexpr bool loads_ahead = !is_bulky && sizeof...(Statistics) > (Job::has_second_pass ? 2 : 1) &&
                                       (float_element<typename Job::value> || sizeof(typename Job::value) == 8);
 
   /// H100, sum of 1 GiB of float32: 512 threads are 2% faster than 256, and as fast as 1,024.
@@ -55,14 +56,15 @@ struct whole_pass<Reader, Job, type_list<Statistics...>> {
   __device__ __forceinline__ void run(shared_memory& shared) const {
     const unsigned warp = warp_index();
     collectors mine = collectors::of(collector_of<Statistics>(job, get<Statistics>(shared.of))...);
-    (get<Statistics>(mine).clear(), ...);
+    (get<Statistics>(mine).clear(get<Statistics>(shared.result)), ...);
     __syncthreads();
+    const stretch tiles = stretch_of(warp);
     wait_for_previous_kernel();
 
     // The host cannot know whether a second pass is needed, so it always launches one.
     const bool idle = Job::has_second_pass && job.settings.is_second_pass && !job.settings.handover->is_needed;
-    if (!idle && warp < plan.warps) add_tiles(mine, blockIdx.x * plan.warps + warp);
-    (get<Statistics>(mine).flush(), ...);
+    if (!idle) add_tiles(mine, tiles);
+    (get<Statistics>(mine).flush([&](int64_t first) { return load_whole(first); }), ...);
     __syncthreads();
 
     if (gridDim.x == 1) {
@@ -78,9 +80,11 @@ struct whole_pass<Reader, Job, type_list<Statistics...>> {
     __syncthreads();
 
     // What is left is serial, so each statistic, and then each task, has a warp of its own.
-    unsigned turn = 0;
-    ((turn++ % warps == warp ? get<Statistics>(mine).settle(get<Statistics>(shared.result)) : void()), ...);
-    __syncthreads();
+    if constexpr ((collector_of<Statistics>::must_settle || ...)) {
+      unsigned turn = 0;
+      ((turn++ % warps == warp ? get<Statistics>(mine).settle(get<Statistics>(shared.result)) : void()), ...);
+      __syncthreads();
+    }
     if (!Job::has_second_pass) release_scratch();
     if (!idle && lane_index() == 0) job.finish(shared.result, warp, warps);
 
@@ -94,34 +98,45 @@ struct whole_pass<Reader, Job, type_list<Statistics...>> {
   }
 
  private:
-  /// Warps take tiles in turn, and threads packs in turn, so that the grid reads one moving window of memory.
-  /// If order matters, each warp has a stretch of tiles instead, and each thread a stretch of packs.
-  __device__ __forceinline__ void add_tiles(collectors& mine, int64_t warp) const {
-    constexpr bool in_order = (ordered<Statistics> || ...);
-    constexpr int batch_size = loader::batch_type::size;
-    constexpr int tile_size = warp_size * batch_size;
-    constexpr int pack_stride = in_order ? loader::per_pack : warp_size * loader::per_pack;
-    const int offset = static_cast<int>(lane_index()) * (in_order ? batch_size : loader::per_pack);
+  // Warps take tiles in turn, and threads packs in turn, so that the grid reads one moving window of memory.
+  // If order matters, each warp has consecutive tiles instead, and each thread consecutive packs.
+  static constexpr bool in_order = (ordered<Statistics> || ...);
+  static constexpr int batch_size = loader::batch_type::size;
+  static constexpr int tile_size = warp_size * batch_size;
+  static constexpr int pack_stride = in_order ? loader::per_pack : warp_size * loader::per_pack;
 
-    const int64_t step = int64_t{tile_size} * (in_order ? 1 : gridDim.x * plan.warps);
-    const int64_t stretch = plan.tiles_per_warp * tile_size;
-    const int64_t begin = warp * (in_order ? stretch : tile_size) - plan.skew;
-    const int64_t end = in_order ? least(begin + stretch, values.size) : values.size;
-    const auto is_inside = [&](int64_t tile) { return tile >= 0 && tile + tile_size <= end; };
-    const auto load_whole = [&](int64_t tile) {
-      return loader::template load<false>(values, job.settings.type, tile + offset, pack_stride, true);
-    };
+  /// Where a warp's tiles start: at begin, begin + step, and so on before end.
+  struct stretch {
+    int64_t begin;
+    int64_t end;
+    int64_t step;
+  };
+
+  __device__ __forceinline__ stretch stretch_of(unsigned warp) const {
+    const int64_t length = in_order ? plan.tiles_per_warp * tile_size : tile_size;
+    const int64_t begin = (blockIdx.x * plan.warps + warp) * length - plan.skew;
+    const int64_t end = warp >= plan.warps ? begin : in_order ? least(begin + length, values.size) : values.size;
+    return {begin, end, int64_t{tile_size} * (in_order ? 1 : gridDim.x * plan.warps)};
+  }
+
+  __device__ __forceinline__ typename loader::batch_type load_whole(int64_t first) const {
+    return loader::template load<false>(values, job.settings.type, first, pack_stride, true);
+  }
+
+  __device__ __forceinline__ void add_tiles(collectors& mine, stretch tiles) const {
+    const int offset = static_cast<int>(lane_index()) * (in_order ? batch_size : loader::per_pack);
+    const auto is_inside = [&](int64_t tile) { return tile >= 0 && tile + tile_size <= tiles.end; };
 
     typename loader::batch_type ahead{};
-    if (loads_ahead && is_inside(begin)) ahead = load_whole(begin);
+    if (loads_ahead && is_inside(tiles.begin)) ahead = load_whole(tiles.begin + offset);
 #pragma unroll 1
-    for (int64_t tile = begin; tile < end; tile += step) {
+    for (int64_t tile = tiles.begin; tile < tiles.end; tile += tiles.step) {
       auto whole = ahead;
-      if (loads_ahead && is_inside(tile + step)) ahead = load_whole(tile + step);
+      if (loads_ahead && is_inside(tile + tiles.step)) ahead = load_whole(tile + tiles.step + offset);
       const bool inside = is_inside(tile);
       unsigned waiting = (1U << sizeof...(Statistics)) - 1;  // A bit for each statistic that has not had the tile.
       if (inside && values.select.mask == nullptr) {
-        if (!loads_ahead) whole = load_whole(tile);
+        if (!loads_ahead) whole = load_whole(tile + offset);
         whole.locate(tile + offset, pack_stride);
         unsigned bit = 1;
         ((waiting ^= get<Statistics>(mine).try_add(whole) ? bit : 0, bit *= 2), ...);
@@ -146,11 +161,12 @@ struct whole_pass<Reader, Job, type_list<Statistics...>> {
 #endif
   }
 
-  /// Follows a barrier that comes after the block's last use of scratch.
+  /// Follows a barrier that comes after the block's last use of scratch. Sums and the ticket were reset by atomics
+  /// whose results have come back, and partials only read, so only a handover can still be on its way and need a fence.
   __device__ __forceinline__ void release_scratch() const {
     if (kernels_finished == nullptr || threadIdx.x != threads - 1) return;
-    asm volatile("red.release.gpu.global.add.u64 [%0], 1;" ::"l"(__cvta_generic_to_global(kernels_finished))
-                 : "memory");
+    if (Job::has_second_pass) __threadfence();
+    atomicAdd(reinterpret_cast<unsigned long long*>(kernels_finished), 1);
   }
 };
 

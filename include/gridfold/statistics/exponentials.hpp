@@ -51,13 +51,14 @@ struct exponentials_statistic {
   /// Terms span too many binades for registers, so all go straight to the table.
   class lane {
    public:
-    template <class Batch>
-    GRIDFOLD_INLINE static bool try_add(const Batch& /*values*/, const settings& /*settings*/) {
-      return false;
+    template <class Batch, class Column>
+    GRIDFOLD_INLINE static bool try_add(const Batch& values, Column& column, const settings& settings) {
+      add<false>(values, column, settings);
+      return true;
     }
 
-    template <class Batch, class Column>
-    GRIDFOLD_INLINE void add(Batch values, Column& column, const settings& settings) {
+    template <bool HasGaps = true, class Batch, class Column>
+    GRIDFOLD_INLINE static void add(Batch values, Column& column, const settings& settings) {
       column.reserve(Batch::size);
       const T reference = reference_of<T>(settings);
       const ordering<T> order(settings.type);
@@ -67,7 +68,7 @@ struct exponentials_statistic {
           GRIDFOLD_UNROLL
           for (int i = 0; i < Batch::per_pack; ++i) {
             constexpr int bits = decltype(precision)::value;
-            const auto term = term_of<bits>(one[i], reference, order, one.keeps(i));
+            const auto term = term_of<bits>(one[i], reference, order, !HasGaps || one.keeps(i));
             column.template add<bits + 1>({term.whole_mantissa(), term.exponent});
           }
         });

@@ -43,8 +43,8 @@ class backoff {
 template <class Terms>
 class float_lane {
  public:
-  template <class Batch>
-  GRIDFOLD_INLINE bool try_add(const Batch& values, const settings& /*settings*/) {
+  template <class Batch, class Column>
+  GRIDFOLD_INLINE bool try_add(const Batch& values, Column& /*column*/, const settings& /*settings*/) {
     if (!try_registers(values, as_loaded_)) return false;
     terms_ += Batch::size;
     return true;

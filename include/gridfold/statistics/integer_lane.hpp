@@ -48,13 +48,13 @@ template <std::unsigned_integral U, int Factors>
 class integer_lane {
  public:
   template <class Batch, class Column>
-  GRIDFOLD_INLINE void add(Batch values, Column& /*column*/, const settings& settings) {
+  GRIDFOLD_INLINE void add(Batch values, Column& column, const settings& settings) {
     values.fill_gaps(0);
-    try_add(values, settings);
+    try_add(values, column, settings);
   }
 
-  template <class Batch>
-  GRIDFOLD_INLINE bool try_add(const Batch& values, const settings& settings) {
+  template <class Batch, class Column>
+  GRIDFOLD_INLINE bool try_add(const Batch& values, Column& /*column*/, const settings& settings) {
     terms_ += count_ones(values.keep);
     if (is_signed_integer(settings.type)) {
       add_as<std::make_signed_t<U>>(values);

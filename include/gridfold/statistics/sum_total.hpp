@@ -88,9 +88,9 @@ struct alignas(16) sum_table {
 };
 
 /// A statistic whose total is a `sum_total`. Its `lane` gathers a thread's terms, and a whole warp calls each of:
-///   try_add(batch, settings)      takes a batch with no gaps into registers, or tells the whole warp that it did not
-///   add(batch, column, settings)  takes any batch
-///   flush(column)                 moves what is in registers to the table
+///   try_add(batch, column, settings)  takes a batch with no gaps the quick way, or tells the warp that it did not
+///   add(batch, column, settings)      takes any batch
+///   flush(column)                     moves what is in registers to the table
 template <class Statistic>
 concept summed = requires { typename Statistic::lane; };
 
