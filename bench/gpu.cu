@@ -115,7 +115,7 @@ class gpu_rows {
       data_.hold(dtype::int32, pattern::near_one, bytes);
       const auto values = [&](const char* memory) {
         const auto* first = reinterpret_cast<const affine_pair*>(memory);
-        return gf::range(first, first + bytes / sizeof(affine_pair));
+        return std::span(first, bytes / sizeof(affine_pair));
       };
       auto* result = reinterpret_cast<affine_pair*>(results_);
       const double time = stream_us(stream_, 10, [&] {

@@ -31,7 +31,9 @@ def draw(curves: Curves, path: str) -> None:
         style = "o-" if label.startswith("gridfold") else "x--"
         axes.plot(list(points), list(points.values()), style, label=label, markersize=4)
     axes.set_xscale("log", base=2)
-    axes.set_xticks([2**12, 2**16, 2**20, 2**24, 2**28, 2**32], ["4 KiB", "64 KiB", "1 MiB", "16 MiB", "256 MiB", "4 GiB"])
+    axes.set_xticks(
+        [2**12, 2**16, 2**20, 2**24, 2**28, 2**32], ["4 KiB", "64 KiB", "1 MiB", "16 MiB", "256 MiB", "4 GiB"]
+    )
     axes.set(xlabel="float32 input, replayed from a graph", ylabel="GB/s")
     axes.grid(alpha=0.3)
     axes.legend()

@@ -44,7 +44,7 @@ void require_right(bool right, const std::string& name);
 std::string size_name(size_t bytes);
 
 inline double median(std::vector<double> values) {
-  std::sort(values.begin(), values.end());
+  std::ranges::sort(values);
   return values[values.size() / 2];
 }
 

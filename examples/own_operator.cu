@@ -6,13 +6,17 @@
 
 namespace gf = gridfold;
 
+namespace {
+
 struct length {
-  __device__ float operator()(float3 p) const { return norm3df(p.x, p.y, p.z); }
+  __host__ __device__ float operator()(float3 p) const { return sqrtf(p.x * p.x + p.y * p.y + p.z * p.z); }
 };
 
 struct longer {
   __device__ float operator()(float a, float b) const { return fmaxf(a, b); }
 };
+
+}  // namespace
 
 int main() try {
   const thrust::device_vector<float3> points(std::vector<float3>{{0, 3, 0}, {0, 0, 5}, {1, 0, 0}});

@@ -30,6 +30,7 @@ if(GRIDFOLD_CUDA)
 
   gridfold_test_program(gridfold-test-device gpu_test.cu scratch_test.cu)
   target_link_libraries(gridfold-test-device PRIVATE gridfold::device)
+  target_compile_options(gridfold-test-device PRIVATE --extended-lambda)
 
   gridfold_test_program(gridfold-test-fast-math fast_math_backends.cu)
   target_link_libraries(gridfold-test-fast-math PRIVATE gridfold_contract gridfold::device)

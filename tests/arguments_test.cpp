@@ -50,6 +50,12 @@ TEST_F(arguments, lengths_must_agree) {
   EXPECT_THAT([&] { gf::reduce_into(cpu, three, gf::sum{}, three); }, is_refused("the output holds 3"));
 }
 
+TEST_F(arguments, skip_nan_cannot_come_before_a_map_or_zip) {
+  EXPECT_THAT([&] { gf::map(gf::skip_nan(three), [](float x) { return x > 0; }); },
+              is_refused("apply it after the map"));
+  EXPECT_THAT([&] { gf::zip(gf::skip_nan(three), three); }, is_refused("to the zip"));
+}
+
 TEST_F(arguments, a_result_type_must_suit_the_operation) {
   EXPECT_THAT([&] { gf::reduce<int>(cpu, three, gf::sum{}); }, is_refused("sum of float32 cannot give int32"));
   EXPECT_THAT([&] { gf::reduce<int64_t>(cpu, integers, gf::mean{}); }, is_refused("mean of int32 cannot give int64"));

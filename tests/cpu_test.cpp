@@ -53,7 +53,7 @@ TEST(cpu, takes_any_random_access_range) {
 }
 
 TEST(cpu, the_callers_float_modes_neither_matter_nor_change) {
-  std::vector<float> values(600000, 0x1p-149F);
+  const std::vector<float> values(600000, 0x1p-149F);
   const std::vector<double> thirds = {1, 0x1p-54, 0, 0.1};
   const auto ops = gf::fuse(gf::sum{}, gf::stddev{}, gf::logsumexp{});
   const auto expected = gf::reduce(gf::cpu{}, thirds, ops);

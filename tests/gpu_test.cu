@@ -3,7 +3,7 @@
 #include <cuda_fp16.h>
 #include <gmock/gmock.h>
 #include <thrust/device_vector.h>
-#include <thrust/iterator/constant_iterator.h>
+#include <thrust/host_vector.h>
 
 #include <cuda/std/mdspan>
 
@@ -20,6 +20,10 @@ using support::on_gpu;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
+struct one_half {
+  __host__ __device__ double operator()(int64_t /*index*/) const { return 0.5; }
+};
+
 TEST(gpu, takes_thrust_containers_and_iterators) {
   REQUIRE_GPU();
   const thrust::device_vector<float> values(std::vector{1e20F, 1.F, -1e20F, 2.F});
@@ -27,13 +31,29 @@ TEST(gpu, takes_thrust_containers_and_iterators) {
   EXPECT_EQ(gf::reduce(gf::gpu{}, gf::range(values.begin(), values.end() - 1), gf::sum{}), 1);
   gf::reduce_into(gf::gpu{}, values, gf::fold(cuda::maximum<>{}, -INFINITY), result.data());
   EXPECT_EQ(result[0], 1e20F);
+  EXPECT_EQ(gf::reduce(gf::gpu{}, gf::range(values.rbegin(), values.rend()), gf::argmax{}), 3);
+
+  const thrust::host_vector<float> pageable(values);
+  EXPECT_THROW(gf::reduce(gf::gpu{}, gf::range(pageable.begin(), pageable.end()), gf::sum{}), std::invalid_argument);
+}
+
+// nvcc wants an extended lambda's function to be public, which a test's body is not.
+double with_lambdas(std::span<const int> values) {
+  const auto halves = gf::map(values, [] __host__ __device__(int value) { return value * 0.5; });
+  return gf::reduce(gf::gpu{}, halves, gf::fold([] __device__(double a, double b) { return a * b; }, 1.0));
+}
+
+TEST(gpu, takes_lambdas) {
+  REQUIRE_GPU();
+  const auto values = on_gpu(std::vector{1, 3, 8});
+  EXPECT_EQ(with_lambdas({values.data(), values.size()}), 3);
 }
 
 TEST(gpu, an_iterator_may_be_longer_than_any_memory) {
   REQUIRE_GPU();
-  const thrust::constant_iterator<double, int64_t> halves(0.5);
   for (const int64_t size : {int64_t{INT32_MAX}, 2 * int64_t{INT32_MAX}, (int64_t{1} << 37) + 1}) {
-    const auto [sum, mean] = gf::reduce(gf::gpu{}, gf::range(halves, halves + size), gf::fuse(gf::sum{}, gf::mean{}));
+    const auto [sum, mean] = gf::reduce(gf::gpu{}, gf::map(gf::range(counter{0}, counter{size}), one_half{}),
+                                        gf::fuse(gf::sum{}, gf::mean{}));
     EXPECT_EQ(sum, static_cast<double>(size) / 2);
     EXPECT_EQ(mean, 0.5);
   }

@@ -25,7 +25,8 @@ TEST(plan, a_gpu_plan_covers_the_array_within_scratch_and_flush_limits) {
 
     const int64_t per_block = plan.tiles_per_warp * plan.warps * warp_size * kernel.values_per_batch;
     ASSERT_GE(plan.blocks * per_block, size + skew);
-    ASSERT_TRUE(plan.blocks == 1 || int64_t{plan.blocks - 1} * plan.warps < plan.tiles);
+    ASSERT_TRUE(plan.blocks == 1 ||
+                int64_t{plan.blocks - 1} * plan.warps * warp_size * kernel.values_per_batch < size + skew);
     ASSERT_LE(plan.warps * warp_size, kernel.threads);
     ASSERT_LE(plan.blocks, max_blocks);
     ASSERT_LE(zeroed_scratch_bytes + plan.blocks * kernel.partial_bytes, scratch_bytes);

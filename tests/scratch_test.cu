@@ -67,6 +67,20 @@ cudaGraph_t capture(const stream& on, Record record) {
   return graph;
 }
 
+/// Calls `after(run)` after each launch, and destroys the graph.
+template <class After>
+void replay(cudaGraph_t graph, const stream& on, int runs, After after) {
+  cudaGraphExec_t executable = nullptr;
+  must(cudaGraphInstantiate(&executable, graph));
+  for (int run = 0; run < runs; ++run) {
+    must(cudaGraphLaunch(executable, *on));
+    after(run);
+  }
+  must(cudaStreamSynchronize(*on));
+  must(cudaGraphExecDestroy(executable));
+  must(cudaGraphDestroy(graph));
+}
+
 size_t free_memory() {
   size_t free = 0;
   size_t total = 0;
@@ -87,6 +101,7 @@ __global__ void wait_for(const volatile int* flag) {
 }
 
 class scratch : public testing::Test {
+ protected:
   void SetUp() override { REQUIRE_GPU(); }
 };
 
@@ -213,18 +228,29 @@ TEST_F(scratch, a_graph_replays_beside_calls_on_the_stream_that_captured_it) {
     // Another thread's first calls on another stream must not spoil the capture.
     std::jthread([&] { EXPECT_EQ(gf::reduce(gf::gpu{*second}, beside.values(), gf::argmax{}), 0); }).join();
   });
-  cudaGraphExec_t executable = nullptr;
-  must(cudaGraphInstantiate(&executable, graph));
-  for (int run = 0; run < runs; ++run) {
-    must(cudaGraphLaunch(executable, *second));
+  replay(graph, second, runs, [&](int run) {
     must(cudaMemcpyAsync(graph_sums[run], latest[0], sizeof(float), cudaMemcpyDeviceToDevice, *second));
     gf::reduce_into(gf::gpu{*first}, beside.values(), gf::sum{}, sums[run]);
-  }
+  });
   EXPECT_THAT(graph_sums.read(), testing::Each(in_graph.sum()));
   EXPECT_THAT(sums.read(), testing::Each(beside.sum()));
   EXPECT_FLOAT_EQ(latest.read()[1], in_graph.logsumexp());
-  must(cudaGraphExecDestroy(executable));
-  must(cudaGraphDestroy(graph));
+}
+
+TEST_F(scratch, a_graph_may_own_the_values_and_the_output) {
+  const stream on;
+  constexpr int size = 1 << 18;
+  const outputs sum(1);
+  cudaGraph_t graph = capture(on, [&] {
+    float* values = nullptr;
+    must(cudaMallocAsync(&values, (size + 1) * sizeof(float), *on));
+    fill<<<8, 128, 0, *on>>>(values, size, 3);
+    gf::reduce_into(gf::gpu{*on}, gf::range(values, values + size), gf::sum{}, values + size);
+    must(cudaMemcpyAsync(sum[0], values + size, sizeof(float), cudaMemcpyDeviceToDevice, *on));
+    must(cudaFreeAsync(values, *on));
+  });
+  replay(graph, on, 2, [](int /*run*/) {});
+  EXPECT_EQ(sum.read()[0], 3 * size);
 }
 
 TEST_F(scratch, with_the_callers_scratch_a_graph_is_one_kernel) {
@@ -237,12 +263,8 @@ TEST_F(scratch, with_the_callers_scratch_a_graph_is_one_kernel) {
   size_t nodes = 0;
   must(cudaGraphGetNodes(graph, nullptr, &nodes));
   EXPECT_EQ(nodes, 1);
-  cudaGraphExec_t executable = nullptr;
-  must(cudaGraphInstantiate(&executable, graph));
-  for (int run = 0; run < 3; ++run) must(cudaGraphLaunch(executable, *on));
+  replay(graph, on, 3, [](int /*run*/) {});
   EXPECT_EQ(sum.read()[0], array.sum());
-  must(cudaGraphExecDestroy(executable));
-  must(cudaGraphDestroy(graph));
 }
 
 TEST_F(scratch, calls_work_after_a_device_reset) {

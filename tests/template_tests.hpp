@@ -26,7 +26,7 @@ struct compose {
 /// Has no default constructor, and no size that divides a load.
 template <class Entry, int N>
 struct matrix {
-  GRIDFOLD_HD explicit matrix(Entry diagonal) : at{} {
+  GRIDFOLD_HD explicit matrix(Entry diagonal) {
     for (int i = 0; i < N; ++i) at[i][i] = diagonal;
   }
 
@@ -41,7 +41,7 @@ struct matrix {
 
   bool operator==(const matrix&) const = default;
 
-  Entry at[N][N];
+  Entry at[N][N] = {};
 };
 
 struct point {

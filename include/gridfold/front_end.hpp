@@ -20,8 +20,11 @@ constexpr void check_pairing() {
                   "gridfold: dot needs two arrays of one type");
   }
   if constexpr (folded<Operation>) {
-    static_assert(!(float_element<T> && std::integral<typename Operation::total>),
-                  "gridfold: an integer identity would truncate these floats; write 0.0f or 0.0");
+    using value = typename Operation::total;
+    if constexpr (element<T> && element<value> && !std::same_as<value, bool>) {
+      static_assert(sizeof(value) >= sizeof(T) && (float_element<value> || !float_element<T>),
+                    "gridfold: the identity's type is too narrow for these values; give it theirs");
+    }
   } else {
     static_assert(element<T>, "gridfold: built-in operations take floats, integers and bool; use a map or a fold");
   }
@@ -58,7 +61,7 @@ auto reduce(const Executor& executor, const Values& values, const Operation& op)
     result value;
   } answer;
   dispatch<Route>(executor, in, {true, nullptr}, tasks_of(op, &answer.value));
-  return result(answer.value);
+  return result(answer.value);  // NOLINT(clang-analyzer-core.uninitialized.UndefReturn): written through a void*
 }
 
 /// An output is a pointer, a wrapper of one, or a container of one element.

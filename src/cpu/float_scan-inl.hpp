@@ -207,6 +207,7 @@ struct float_scan {
 
   /// Adds up to `max_size` values, a multiple of `step`, to the sums; or adds nothing, if `loss` says so.
   template <class Sum, class Products>
+  // NOLINTNEXTLINE(readability-function-cognitive-complexity): its branches are all taken at compile time
   HWY_NOINLINE static scan_report<F> run(const F* x, const F* y, int size, scan_guess guess, Sum* sum,
                                          Products* products) {
     // Two levels of doubles lose so little that it is not worth finding out whether they lost anything.
@@ -266,9 +267,7 @@ struct float_scan {
  private:
   /// The loop is too long for the processor to reach ahead by itself. A prefetch past the end is harmless.
   /// EPYC (Zen 5), describe of 64 Mi floats: 8 KiB ahead is 8% faster than 4 KiB, and 17% faster than none.
-  HWY_INLINE static void read_ahead(const F* at) {
-    __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(at) + 8192));
-  }
+  HWY_INLINE static void read_ahead(const F* at) { __builtin_prefetch(at + 8192 / sizeof(F)); }
 
   HWY_INLINE static double_vector load_doubles(const F* at) {
     if constexpr (is_double) {

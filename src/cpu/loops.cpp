@@ -15,6 +15,7 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace gridfold::detail::HWY_NAMESPACE {
+namespace {
 
 template <class T>
 class block_feeder {
@@ -213,6 +214,7 @@ void feed_blocks(const chunk& values, const settings& settings, const chunk_tota
                  [&]<class T>(std::type_identity<T>) { block_feeder<T>(values, settings, totals).run(); });
 }
 
+}  // namespace
 }  // namespace gridfold::detail::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

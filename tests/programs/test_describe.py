@@ -77,7 +77,9 @@ def test_the_gpu_prints_the_same_bits_as_the_cpu(describe):
 
 
 def test_scalars_and_empty_arrays(describe, device):
-    scalar, empty, no_integers = describe([np.array(2.5), np.zeros((2, 0, 3), "f4"), np.zeros(0, "i1")], "--device", device)
+    scalar, empty, no_integers = describe(
+        [np.array(2.5), np.zeros((2, 0, 3), "f4"), np.zeros(0, "i1")], "--device", device
+    )
     assert (scalar["shape"], scalar["sum"], scalar["var"], scalar["argmax"]) == ([], 2.5, 0, 0)
     assert (empty["count"], empty["sum"], empty["mean"], empty["min"], empty["argmin"]) == (0, 0, "nan", "nan", -1)
     assert (no_integers["min"], no_integers["max"]) == (127, -128)

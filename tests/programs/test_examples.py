@@ -25,6 +25,8 @@ def test_the_demonstration_shows_a_plain_sum_going_wrong(run, has_gpu):
 def test_every_snippet_in_the_manual_is_from_an_example(root):
     lines = {line.strip() for path in (root / "examples").iterdir() for line in path.read_text().splitlines()}
     pages = "\n".join(path.read_text() for path in [root / "README.md", *(root / "docs").glob("*.md")])
-    quoted = [line.strip() for block in re.findall(r"```cpp\n(.*?)```", pages, re.DOTALL) for line in block.splitlines()]
+    quoted = [
+        line.strip() for block in re.findall(r"```cpp\n(.*?)```", pages, re.DOTALL) for line in block.splitlines()
+    ]
     assert quoted
     assert [line for line in quoted if line not in lines] == []

@@ -40,17 +40,37 @@ def test_every_plain_header_compiles_alone(root):
 @pytest.mark.parametrize(
     ("expression", "message"),
     [
-        ("gf::reduce(gf::cpu{}, x, gf::fold(gf::plus{}, 0))", "an integer identity would truncate"),
+        ("gf::reduce(gf::cpu{}, x, gf::fold(gf::plus{}, 0))", "the identity's type is too narrow"),
+        ("gf::reduce<float>(gf::cpu{}, std::vector{1.0}, gf::plus{})", "the identity's type is too narrow"),
         ("gf::reduce(gf::cpu{}, x, gf::dot{})", "dot takes a zip of two arrays"),
         ("gf::reduce(gf::gpu{}, x, gf::plus{})", "needs nvcc and <gridfold/gridfold.cuh>"),
         ("gf::reduce(gf::cpu{}, x.data(), gf::sum{})", "for pointers use gf::range"),
     ],
 )
 def test_misuse_does_not_compile(root, expression, message):
-    source = f"#include <gridfold/gridfold.hpp>\nnamespace gf = gridfold; void f(std::vector<float> x) {{ {expression}; }}"
+    source = (
+        f"#include <gridfold/gridfold.hpp>\nnamespace gf = gridfold; void f(std::vector<float> x) {{ {expression}; }}"
+    )
     command = ["c++", "-std=c++20", "-fsyntax-only", f"-I{root / 'include'}", "-xc++", "-"]
     errors = subprocess.run(command, input=source, capture_output=True, text=True, check=False).stderr
     assert message in re.findall(r"error: .*", errors)[0]
+
+
+@needs_nvcc
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("gf::map(x, fabsf), gf::sum{}", "a map must be a functor or lambda"),
+        ("x, gf::fold(fmaxf, 0.0F)", "an operator must be a functor or lambda"),
+        ("gf::map(x, [] __device__(float v) { return v; }), gf::sum{}", "needs a trailing return type"),
+    ],
+)
+def test_code_that_a_kernel_cannot_call_does_not_compile(root, tmp_path, arguments, message):
+    source = tmp_path / "misuse.cu"
+    body = f"void f(std::span<float> x) {{ gf::reduce(gf::gpu{{}}, {arguments}); }}"
+    source.write_text(f"#include <gridfold/gridfold.cuh>\nnamespace gf = gridfold;\n{body}")
+    command = ["nvcc", "-std=c++20", "--extended-lambda", f"-I{root / 'include'}", "-c", source, "-o", tmp_path / "o"]
+    assert message in subprocess.run(command, capture_output=True, text=True, check=False).stderr
 
 
 def ptx_of(root, tmp_path, body, *flags):

@@ -48,7 +48,7 @@ void copy_bytes([[maybe_unused]] bool gpu, void* to, const void* from, size_t by
 }
 
 std::shared_ptr<void> copy_to(bool gpu, const void* from, size_t bytes, size_t offset) {
-  const std::shared_ptr<void> memory = allocate(gpu, offset + bytes);
+  std::shared_ptr<void> memory = allocate(gpu, offset + bytes);
   void* start = static_cast<char*>(memory.get()) + offset;
   copy_bytes(gpu, start, from, bytes);
   return {memory, start};

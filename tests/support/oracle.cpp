@@ -138,6 +138,12 @@ mpq_class value_of(const number_type& type, uint64_t bits) {
   return scaled(value.units, scale_of(type));
 }
 
+void solution::terms::add(const mpz_class& units, bool negative, bool infinite) {
+  if (infinite) (units == 0 ? nan : negative ? negative_infinity : positive_infinity) = true;
+  finite += units;
+  all_negative_zero &= units == 0 && negative;
+}
+
 solution::solution(const problem& given) : type_(given.type), x_(given.x) {
   sum_.scale = scale_of(type_);
   products_.scale = 2 * sum_.scale;
@@ -151,11 +157,11 @@ solution::solution(const problem& given) : type_(given.type), x_(given.x) {
     decode(type_, x_[i], x);
     decode(type_, given.y.empty() ? x_[i] : given.y[i], y);
     const bool nan = x.is == kind::nan || y.is == kind::nan;
-    nans_ += nan ? 1 : 0;
-    infinities_ += x.is == kind::infinite ? 1 : 0;
+    nans_ += static_cast<int>(nan);
+    infinities_ += static_cast<int>(x.is == kind::infinite);
     if (nan && given.skip_nan) continue;
     kept_.push_back(i);
-    nonzero_ += x.units != 0 ? 1 : 0;
+    nonzero_ += static_cast<int>(x.units != 0);
     if (nan) {
       sum_.nan = products_.nan = true;
       if (first_nan < 0) first_nan = i;
@@ -165,17 +171,9 @@ solution::solution(const problem& given) : type_(given.type), x_(given.x) {
     if (argmin_ < 0 || is_less(x, lowest)) std::tie(lowest, argmin_) = std::tie(x, i);
     if (argmax_ < 0 || is_less(highest, x)) std::tie(highest, argmax_) = std::tie(x, i);
 
-    if (x.is == kind::infinite) (x.negative ? sum_.negative_infinity : sum_.positive_infinity) = true;
-    sum_.finite += x.units;
-    sum_.all_negative_zero &= x.units == 0 && x.negative;
-
-    const bool negative = x.negative != y.negative;
-    const bool zero = x.units == 0 || y.units == 0;
-    if (x.is == kind::infinite || y.is == kind::infinite) {
-      (zero ? products_.nan : negative ? products_.negative_infinity : products_.positive_infinity) = true;
-    }
-    products_.finite += x.units * y.units;
-    products_.all_negative_zero &= zero && negative && type_.is_float();
+    const bool infinite = x.is == kind::infinite || y.is == kind::infinite;
+    sum_.add(x.units, x.negative, x.is == kind::infinite);
+    products_.add(x.units * y.units, x.negative != y.negative, infinite);
   }
   if (first_nan >= 0) argmin_ = argmax_ = first_nan;
 }
@@ -185,7 +183,7 @@ answer solution::total(const terms& sum, const number_type& to, int64_t divisor)
   if (divisor == 0 || sum.nan || (sum.positive_infinity && sum.negative_infinity)) return to.nan();
   if (sum.positive_infinity) return to.infinity();
   if (sum.negative_infinity) return to.sign() | to.infinity();
-  if (sum.all_negative_zero && !kept_.empty()) return to.sign();
+  if (sum.all_negative_zero && !kept_.empty() && type_.is_float()) return to.sign();
   return nearest(to, scaled(sum.finite, sum.scale) / divisor);
 }
 
@@ -251,7 +249,7 @@ double solution::logsumexp_error(const number_type& to, uint64_t bits) const {
   real term;
   mpfr_set_inf(*peak, -1);
   if (argmax_ >= 0) set_real(*peak, type_, x_[argmax_]);
-  if (!mpfr_number_p(*peak)) return ulps_off(to, bits, *peak, *peak);
+  if (mpfr_number_p(*peak) == 0) return ulps_off(to, bits, *peak, *peak);
 
   mpfr_set_zero(*truth, 1);
   for (const int64_t i : kept_) {

@@ -20,8 +20,8 @@ struct number_type {
   bool is_bool() const { return name == "bool"; }
   uint64_t all_bits() const { return ~uint64_t{0} >> (64 - bits); }
   uint64_t sign() const { return uint64_t{1} << (bits - 1); }
-  uint64_t infinity() const { return sign() - (uint64_t{1} << (precision - 1)); }
-  uint64_t nan() const { return infinity() + (uint64_t{1} << (precision - 2)); }
+  uint64_t infinity() const { return sign() - (uint64_t{1} << precision >> 1); }
+  uint64_t nan() const { return infinity() + (uint64_t{1} << precision >> 2); }
   int bias() const { return (1 << (bits - precision - 1)) - 1; }
 };
 
@@ -67,6 +67,8 @@ class solution {
     bool positive_infinity = false;
     bool negative_infinity = false;
     bool all_negative_zero = true;
+
+    void add(const mpz_class& units, bool negative, bool infinite);
   };
 
   answer total(const terms& sum, const number_type& to, int64_t divisor) const;

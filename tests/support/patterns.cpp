@@ -41,23 +41,7 @@ class source {
         default: value = bell();
       }
     }
-    if (size == 0) return values;
-    if (kind == pattern::cancelling) {
-      for (int64_t i = 0; i + 1 < size; i += 2) values[i + 1] = values[i] ^ type_.sign();
-      if (size % 2 == 1) values.back() = bell();
-    }
-    if (kind == pattern::ties && size >= 3) {
-      const int field = type_.precision + 2 + static_cast<int>(below(fields - type_.precision - 2));
-      values[0] = with_field(field);
-      values[1] = sign() | static_cast<uint64_t>(field - type_.precision) << (type_.precision - 1);
-      values[2] = flavour < 2 ? 0 : with_field(below(field - type_.precision - 1));
-    }
-    if (kind == pattern::cancelling || kind == pattern::ties) std::ranges::shuffle(values, random_);
-    if (kind == pattern::outlier) values[below(size)] = with_field(below(fields));
-    if (kind == pattern::sorted) {
-      std::ranges::sort(values, {},
-                        [&](uint64_t v) { return (v & type_.sign()) != 0 ? ~v & type_.all_bits() : v | type_.sign(); });
-    }
+    if (size > 0) arrange(values, kind, flavour);
     return values;
   }
 
@@ -74,9 +58,7 @@ class source {
         case pattern::normal:
         case pattern::outlier: value = signed_form(below(100)); break;
         case pattern::tiny: value = signed_form(below(2)); break;
-        case pattern::huge:
-          value = flavour == 0 ? highest : flavour == 1 ? ~highest : one_in(2) ? highest : ~highest;
-          break;
+        case pattern::huge: value = highest ^ (0 - (flavour < 2 ? flavour : below(2))); break;
         case pattern::offset: value = highest - below(1 + flavour); break;
         case pattern::special: value = signed_form(one_in(rarity) ? 2 + below(1 + flavour) : 1); break;
         case pattern::zeros: value = 0; break;
@@ -94,6 +76,28 @@ class source {
   }
 
  private:
+  /// What a pattern of floats does to the values as a whole.
+  void arrange(std::vector<uint64_t>& values, pattern kind, uint64_t flavour) {
+    const int fields = 2 * type_.bias() + 1;
+    const int64_t size = std::ssize(values);
+    if (kind == pattern::cancelling) {
+      for (int64_t i = 0; i + 1 < size; i += 2) values[i + 1] = values[i] ^ type_.sign();
+      if (size % 2 == 1) values.back() = bell();
+    }
+    if (kind == pattern::ties && size >= 3) {
+      const int field = type_.precision + 2 + static_cast<int>(below(fields - type_.precision - 2));
+      values[0] = with_field(field);
+      values[1] = sign() | static_cast<uint64_t>(field - type_.precision) << (type_.precision - 1);
+      values[2] = flavour < 2 ? 0 : with_field(below(field - type_.precision - 1));
+    }
+    if (kind == pattern::cancelling || kind == pattern::ties) std::ranges::shuffle(values, random_);
+    if (kind == pattern::outlier) values[below(size)] = with_field(below(fields));
+    if (kind == pattern::sorted) {
+      std::ranges::sort(values, {},
+                        [&](uint64_t v) { return (v & type_.sign()) != 0 ? ~v & type_.all_bits() : v | type_.sign(); });
+    }
+  }
+
   uint64_t sign() { return one_in(2) ? type_.sign() : 0; }
   uint64_t fraction() { return below(uint64_t{1} << (type_.precision - 1)); }
   uint64_t with_field(uint64_t field) { return sign() | field << (type_.precision - 1) | fraction(); }

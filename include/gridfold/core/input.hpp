@@ -2,6 +2,7 @@
 // None of them owns or copies the values, so those must outlive the call.
 #pragma once
 
+#include <iterator>
 #include <string>
 #include <utility>
 
@@ -59,12 +60,12 @@ struct reader_value<zipped<First, Second>> : reader_value<First> {};
 
 template <class Reader, class Function>
 struct reader_value<mapped<Reader, Function>> {
-  using type = std::remove_cvref_t<std::invoke_result_t<const Function&, value_of<Reader>>>;
+  using type = std::remove_cvref_t<std::invoke_result_t<Function&, value_of<Reader>>>;
 };
 
 template <class First, class Second, class Function>
 struct reader_value<mapped<zipped<First, Second>, Function>> {
-  using type = std::remove_cvref_t<std::invoke_result_t<const Function&, value_of<First>, value_of<Second>>>;
+  using type = std::remove_cvref_t<std::invoke_result_t<Function&, value_of<First>, value_of<Second>>>;
 };
 
 /// Calls `visit(address, alignment)` for each array that a reader is known to read.
@@ -107,15 +108,28 @@ struct input {
   selection select;
 };
 
+namespace detail {
+
+/// A pointer in place of a contiguous iterator, so that it can be checked and read with wide loads.
+template <class Iterator>
+auto unwrapped(Iterator at) {
+  if constexpr (std::contiguous_iterator<Iterator>) {
+    return std::to_address(at);
+  } else if constexpr (requires { try_unwrap_contiguous_iterator(at); }) {
+    return try_unwrap_contiguous_iterator(at);  // Thrust's, for Thrust's iterators.
+  } else {
+    return at;
+  }
+}
+
+}  // namespace detail
+
 /// The values between two random-access iterators or pointers.
 template <class Iterator>
 auto range(Iterator first, Iterator last) {
-  const auto size = static_cast<int64_t>(last - first);
-  if constexpr (std::is_pointer_v<Iterator>) {
-    return input<const std::remove_pointer_t<Iterator>*>{first, size, {}};
-  } else {
-    return input<Iterator>{first, size, {}};
-  }
+  using start = decltype(detail::unwrapped(first));
+  using reader = std::conditional_t<std::is_pointer_v<start>, const std::remove_pointer_t<start>*, start>;
+  return input<reader>{detail::unwrapped(first), static_cast<int64_t>(last - first), {}};
 }
 
 namespace detail {
@@ -163,7 +177,13 @@ auto as_input(const Values& values) {
 /// a value, in any order, and for values that `where` leaves out.
 template <class Values, class Function>
 auto map(const Values& values, Function function) {
+#ifdef __CUDACC_EXTENDED_LAMBDA__
+  static_assert(!__nv_is_extended_device_lambda_closure_type(Function) ||
+                    __nv_is_extended_device_lambda_with_preserved_return_type(Function),
+                "gridfold: a __device__ lambda needs a trailing return type, or the host cannot know it");
+#endif
   const auto from = detail::as_input(values);
+  if (from.select.skip_nan) detail::refuse("skip_nan looks at a map's results, so apply it after the map");
   using reader = detail::mapped<decltype(from.reader), Function>;
   return input<reader>{{from.reader, function}, from.size, from.select};
 }

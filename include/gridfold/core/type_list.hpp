@@ -11,6 +11,13 @@ template <class... Ts>
 struct type_list {
   template <class T>
   static constexpr bool contains = (std::is_same_v<T, Ts> || ...);
+
+  template <class T>
+  static constexpr unsigned index_of = [] {
+    unsigned index = 0;
+    (void)((std::is_same_v<T, Ts> || (++index, false)) || ...);
+    return index;
+  }();
 };
 
 template <class Done, class... Lists>

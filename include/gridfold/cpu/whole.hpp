@@ -101,16 +101,18 @@ class cpu_pass<Reader, Job, type_list<Statistics...>> {
     }
   }
 
+  static int list_kept(const uint8_t* mask, int size, uint16_t* offsets) {
+    int kept = 0;
+    for (int i = 0; i < size; ++i) {
+      offsets[kept] = static_cast<uint16_t>(i);
+      kept += mask[i] != 0 ? 1 : 0;
+    }
+    return kept;
+  }
+
   void add_through_buffer(part_state& mine, int64_t first, int size, const uint8_t* mask) const {
     uint16_t offsets[buffer_size];
-    int kept = size;
-    if (mask != nullptr) {
-      kept = 0;
-      for (int i = 0; i < size; ++i) {
-        offsets[kept] = static_cast<uint16_t>(i);
-        kept += mask[first + i] != 0 ? 1 : 0;
-      }
-    }
+    const int kept = mask != nullptr ? list_kept(mask + first, size, offsets) : size;
     const auto for_each_kept = [&](const auto& reader, auto use) {
       if (mask != nullptr) {
         for (int i = 0; i < kept; ++i) use(i, value_at(reader, first + offsets[i]));

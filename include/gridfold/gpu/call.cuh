@@ -64,7 +64,7 @@ class gpu_call {
   completion address(Job& job) {
     job.faults = box_ != nullptr ? &box_->faults : faults_;
     if (box_ == nullptr) return {};
-    bool needs_signal = false;
+    bool needs_signal = Job::has_second_pass;  // The result may come from the first, while the second still runs.
     job.edit_tasks([&]<class Operation>(task<Operation>& task) {
       if constexpr (folded<Operation>) {
         redirect(task.to, sizeof(typename Operation::total), alignof(typename Operation::total), false);

@@ -6,6 +6,16 @@
 
 namespace gridfold::detail {
 
+/// A plain function arrives as its address on the host, which a kernel cannot call.
+template <class Reader>
+inline constexpr bool has_function_pointer = false;
+template <class Reader, class Function>
+inline constexpr bool has_function_pointer<mapped<Reader, Function>> =
+    std::is_pointer_v<Function> || has_function_pointer<Reader>;
+template <class First, class Second>
+inline constexpr bool has_function_pointer<zipped<First, Second>> =
+    has_function_pointer<First> || has_function_pointer<Second>;
+
 /// How many bytes a reader loads for each of its values.
 template <class Reader>
 inline constexpr size_t bytes_read = sizeof(value_of<Reader>);
@@ -118,6 +128,9 @@ __device__ __forceinline__ void read_edge_packs(const Reader& reader, int64_t si
 /// Loads an input's batches, as values of encoding T.
 template <class Reader, class T>
 struct batch_loader {
+  static_assert(!has_function_pointer<Reader>,
+                "gridfold: on the GPU a map must be a functor or lambda, not a function");
+
   /// A thread has 64 bytes in flight, which with 1,024 threads on an SM covers the H100's memory latency.
   static constexpr int packs =
       least<int>(greatest<int>(64 / (pack_size<T> * greatest(bytes_read<Reader>, sizeof(T))), 1), 4);

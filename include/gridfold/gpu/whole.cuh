@@ -3,7 +3,7 @@
 
 #include "gridfold/gpu/call.cuh"
 #include "gridfold/gpu/collector.cuh"
-#include "gridfold/gpu/load.cuh"
+#include "gridfold/gpu/tiles.cuh"
 #include "gridfold/ops/job.hpp"
 
 namespace gridfold::detail {
@@ -13,7 +13,7 @@ struct whole_pass;
 
 template <class Reader, class Job, class... Statistics>
 struct whole_pass<Reader, Job, type_list<Statistics...>> {
-  using loader = batch_loader<Reader, typename Job::encoding>;
+  using tiles = warp_tiles<Reader, typename Job::encoding, (ordered<Statistics> || ...)>;
   using totals = typename Job::totals;
 
   /// A user's large type needs the registers that only a small block leaves each thread.
@@ -58,13 +58,13 @@ struct whole_pass<Reader, Job, type_list<Statistics...>> {
     collectors mine = collectors::of(collector_of<Statistics>(job, get<Statistics>(shared.of))...);
     (get<Statistics>(mine).clear(get<Statistics>(shared.result)), ...);
     __syncthreads();
-    const stretch tiles = stretch_of(warp);
+    const tiles my_tiles(values, job.settings.type, plan, warp);
     wait_for_previous_kernel();
 
     // The host cannot know whether a second pass is needed, so it always launches one.
     const bool idle = Job::has_second_pass && job.settings.is_second_pass && !job.settings.handover->is_needed;
-    if (!idle) add_tiles(mine, tiles);
-    (get<Statistics>(mine).flush([&](int64_t first) { return load_whole(first); }), ...);
+    if (!idle) add_tiles(mine, my_tiles);
+    (get<Statistics>(mine).flush([&](int64_t first) { return my_tiles.reload(first); }), ...);
     __syncthreads();
 
     if (gridDim.x == 1) {
@@ -81,8 +81,10 @@ struct whole_pass<Reader, Job, type_list<Statistics...>> {
 
     // What is left is serial, so each statistic, and then each task, has a warp of its own.
     if constexpr ((collector_of<Statistics>::must_settle || ...)) {
-      unsigned turn = 0;
-      ((turn++ % warps == warp ? get<Statistics>(mine).settle(get<Statistics>(shared.result)) : void()), ...);
+      ((Job::statistics::template index_of<Statistics> % warps == warp
+            ? get<Statistics>(mine).settle(get<Statistics>(shared.result))
+            : void()),
+       ...);
       __syncthreads();
     }
     if (!Job::has_second_pass) release_scratch();
@@ -98,57 +100,27 @@ struct whole_pass<Reader, Job, type_list<Statistics...>> {
   }
 
  private:
-  // Warps take tiles in turn, and threads packs in turn, so that the grid reads one moving window of memory.
-  // If order matters, each warp has consecutive tiles instead, and each thread consecutive packs.
-  static constexpr bool in_order = (ordered<Statistics> || ...);
-  static constexpr int batch_size = loader::batch_type::size;
-  static constexpr int tile_size = warp_size * batch_size;
-  static constexpr int pack_stride = in_order ? loader::per_pack : warp_size * loader::per_pack;
+  template <class Statistic>
+  static constexpr unsigned bit_of = 1U << Job::statistics::template index_of<Statistic>;
 
-  /// Where a warp's tiles start: at begin, begin + step, and so on before end.
-  struct stretch {
-    int64_t begin;
-    int64_t end;
-    int64_t step;
-  };
-
-  __device__ __forceinline__ stretch stretch_of(unsigned warp) const {
-    const int64_t length = in_order ? plan.tiles_per_warp * tile_size : tile_size;
-    const int64_t begin = (blockIdx.x * plan.warps + warp) * length - plan.skew;
-    const int64_t end = warp >= plan.warps ? begin : in_order ? least(begin + length, values.size) : values.size;
-    return {begin, end, int64_t{tile_size} * (in_order ? 1 : gridDim.x * plan.warps)};
-  }
-
-  __device__ __forceinline__ typename loader::batch_type load_whole(int64_t first) const {
-    return loader::template load<false>(values, job.settings.type, first, pack_stride, true);
-  }
-
-  __device__ __forceinline__ void add_tiles(collectors& mine, stretch tiles) const {
-    const int offset = static_cast<int>(lane_index()) * (in_order ? batch_size : loader::per_pack);
-    const auto is_inside = [&](int64_t tile) { return tile >= 0 && tile + tile_size <= tiles.end; };
-
-    typename loader::batch_type ahead{};
-    if (loads_ahead && is_inside(tiles.begin)) ahead = load_whole(tiles.begin + offset);
+  __device__ __forceinline__ void add_tiles(collectors& mine, const tiles& my_tiles) const {
+    typename tiles::batch_type ahead{};
+    if (loads_ahead && my_tiles.is_inside(my_tiles.begin)) ahead = my_tiles.load_whole(my_tiles.begin);
 #pragma unroll 1
-    for (int64_t tile = tiles.begin; tile < tiles.end; tile += tiles.step) {
+    for (int64_t tile = my_tiles.begin; tile < my_tiles.end; tile += my_tiles.step) {
       auto whole = ahead;
-      if (loads_ahead && is_inside(tile + tiles.step)) ahead = load_whole(tile + tiles.step + offset);
-      const bool inside = is_inside(tile);
-      unsigned waiting = (1U << sizeof...(Statistics)) - 1;  // A bit for each statistic that has not had the tile.
-      if (inside && values.select.mask == nullptr) {
-        if (!loads_ahead) whole = load_whole(tile + offset);
-        whole.locate(tile + offset, pack_stride);
-        unsigned bit = 1;
-        ((waiting ^= get<Statistics>(mine).try_add(whole) ? bit : 0, bit *= 2), ...);
+      if (loads_ahead && my_tiles.is_inside(tile + my_tiles.step)) ahead = my_tiles.load_whole(tile + my_tiles.step);
+
+      unsigned waiting = (bit_of<Statistics> | ...);  // The statistics that have not had the tile.
+      if (my_tiles.is_inside(tile) && values.select.mask == nullptr) {
+        whole = loads_ahead ? my_tiles.located(whole, tile) : my_tiles.load_whole(tile);
+        ((waiting ^= get<Statistics>(mine).try_add(whole) ? bit_of<Statistics> : 0), ...);
       }
       // Each loads the batch again, from the cache, so that it can change its copy without needing twice the registers.
 #pragma unroll 1
       for (; __builtin_expect(waiting != 0, 0); waiting &= waiting - 1) {
-        int64_t first = tile + offset;
-        asm volatile("" : "+l"(first));  // Or its addresses are hoisted out of this loop, into a dozen registers.
-        const auto batch = loader::template load<true>(values, job.settings.type, first, pack_stride, inside);
-        unsigned bit = 1;
-        (void)(((waiting & bit) != 0 ? (get<Statistics>(mine).add(batch), true) : (bit *= 2, false)) || ...);
+        const auto batch = my_tiles.load_any(tile);
+        (void)(((waiting & bit_of<Statistics>) != 0 && (get<Statistics>(mine).add(batch), true)) || ...);
       }
     }
   }
@@ -183,10 +155,10 @@ void enqueue_whole(gpu_call& call, const input<Reader>& values, Job job) {
   constexpr int shared_bytes = sizeof(typename pass::shared_memory);
   const auto* kernel = reinterpret_cast<const void*>(whole_kernel<pass>);
   const kernel_facts facts = call.state().facts_of(kernel, pass::threads, shared_bytes);
-  const kernel_shape shape{pass::threads, pass::loader::batch_type::size, facts.processors, facts.resident_blocks,
+  const kernel_shape shape{pass::threads, pass::tiles::batch_type::size, facts.processors, facts.resident_blocks,
                            sizeof(typename pass::partials)};
   const gpu_plan plan =
-      plan_on_gpu(values.size, values.size == 0 ? 0 : skew_of(values.reader, pass::loader::per_pack), shape);
+      plan_on_gpu(values.size, values.size == 0 ? 0 : skew_of(values.reader, pass::tiles::batch_type::per_pack), shape);
 
   scratch_lease scratch = call.lease_scratch(Job::has_second_pass ? 2 : plan.blocks > 1 ? 1 : 0);
   const auto launch = [&](const Job& what, completion done) {

@@ -38,6 +38,19 @@ constexpr bool can_yield(dtype from, dtype to) {
   }
 }
 
+template <class Operation>
+bool can_overflow(dtype from, dtype to, int64_t size) {
+  if constexpr (requires { Operation::bound(1, 1); }) {
+    if (is_float(to) || (Operation::yields == result_kind::element && to == from)) return false;
+    if (is_signed_integer(from) && !is_signed_integer(to)) return true;
+    // Rounding can only turn "below" into "equal", so this errs on the safe side.
+    const double largest = static_cast<double>(highest_of(from)) + (is_signed_integer(from) ? 1 : 0);
+    return Operation::bound(largest, static_cast<double>(size)) >= static_cast<double>(highest_of(to));
+  } else {
+    return false;
+  }
+}
+
 /// Throws if the task cannot be done on `size` values of `type`. Returns whether its result could overflow.
 template <class Operation>
 bool check_task(const task<Operation>& task, dtype type, int64_t size) {
@@ -54,15 +67,7 @@ bool check_task(const task<Operation>& task, dtype type, int64_t size) {
     if constexpr (requires { Operation::needs_values; }) {
       if (size == 0 && !task.to.allow_empty) refuse(std::string(Operation::name) + " of an empty array has no answer");
     }
-    if constexpr (requires { Operation::bound(1, 1); }) {
-      if (is_float(to) || (Operation::yields == result_kind::element && to == type)) return false;
-      if (is_signed_integer(type) && !is_signed_integer(to)) return true;
-      // Rounding can only turn "below" into "equal", so this errs on the safe side.
-      const double largest = static_cast<double>(highest_of(type)) + (is_signed_integer(type) ? 1 : 0);
-      return Operation::bound(largest, static_cast<double>(size)) >= static_cast<double>(highest_of(to));
-    } else {
-      return false;
-    }
+    return can_overflow<Operation>(type, to, size);
   }
 }
 

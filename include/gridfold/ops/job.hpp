@@ -67,10 +67,11 @@ using job = indexed_job<T, std::index_sequence_for<Operations...>, Operations...
 
 template <class T, class... Operations>
 job<T, Operations...> make_job(dtype type, bool skip_nan, const task<Operations>&... tasks) {
+  static_assert((int{std::same_as<Operations, logsumexp>} + ...) <= 1, "gridfold: logsumexp can be fused only once");
   settings chosen{type, skip_nan};
   const auto ask_for_precision = [&]<class Operation>(const task<Operation>& task) {
     if constexpr (std::same_as<Operation, logsumexp>) {
-      chosen.term_precision = greatest(chosen.term_precision, format_of(task.to.type).precision);
+      chosen.term_precision = format_of(task.to.type).precision;
     }
   };
   (ask_for_precision(tasks), ...);

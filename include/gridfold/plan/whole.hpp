@@ -30,7 +30,6 @@ struct gpu_plan {
   int blocks;
   unsigned warps;  ///< How many of each block take tiles.
   int skew;
-  int64_t tiles;
   int64_t tiles_per_warp;
 };
 
@@ -44,8 +43,7 @@ inline constexpr int least_busy_warps = 4;
 inline gpu_plan plan_on_gpu(int64_t size, int skew, const kernel_shape& kernel) {
   const int64_t warps = kernel.threads / warp_size;
   const int64_t tiles = divide_up<int64_t>(size + skew, int64_t{warp_size} * kernel.values_per_batch);
-  if (tiles <= warps * single_block_rounds)
-    return {1, static_cast<unsigned>(warps), skew, tiles, divide_up(tiles, warps)};
+  if (tiles <= warps * single_block_rounds) return {1, static_cast<unsigned>(warps), skew, divide_up(tiles, warps)};
 
   const int64_t room = least<int64_t>(max_blocks, (scratch_bytes - zeroed_scratch_bytes) / kernel.partial_bytes);
   const int64_t needed = divide_up(size, kernel.threads * max_values_per_thread);
@@ -56,7 +54,7 @@ inline gpu_plan plan_on_gpu(int64_t size, int skew, const kernel_shape& kernel) 
   const int64_t busy =
       least(greatest<int64_t>(divide_up(tiles, least<int64_t>(kernel.processors, most)), least_busy_warps), warps);
   const int64_t blocks = least(most, divide_up(tiles, busy));
-  return {static_cast<int>(blocks), static_cast<unsigned>(busy), skew, tiles, divide_up(tiles, blocks * busy)};
+  return {static_cast<int>(blocks), static_cast<unsigned>(busy), skew, divide_up(tiles, blocks * busy)};
 }
 
 /// Consecutive parts that threads take in any order. They depend on the input alone, so a fold's bits do too.

@@ -15,7 +15,7 @@ template <class T>
 struct packed {
   using word = word_of<T>;
   static constexpr int bits = 8 * sizeof(T);
-  static constexpr int count = sizeof(word) / sizeof(T);
+  static constexpr int count = 8 * sizeof(word) / bits;
   static constexpr word element_mask = static_cast<word>(low_bits(bits));
   static constexpr word ones = ~word{0} / element_mask;
   static constexpr word signs = ones << (bits - 1);

@@ -17,7 +17,11 @@ struct fold_statistic {
 
 #ifdef __CUDACC__
   // Device code only, so that nvcc reports an operator that cannot run there. The CPU calls `combine` itself.
-  __device__ __forceinline__ total merge(const total& a, const total& b) const { return combine(a, b); }
+  __device__ __forceinline__ total merge(const total& a, const total& b) const {
+    static_assert(!std::is_pointer_v<Operator>,
+                  "gridfold: on the GPU an operator must be a functor or lambda, not a function");
+    return combine(a, b);
+  }
 
   /// T is the values' own type, of which the batch has the encoding.
   template <class T, int Packs>

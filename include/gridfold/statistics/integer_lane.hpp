@@ -35,7 +35,7 @@ GRIDFOLD_INLINE auto wide_product(I a, I b) {
 /// The second factors of a batch: for squares, the batch itself.
 template <class T, int Packs>
 GRIDFOLD_INLINE const batch<T, Packs>& second_of(const batch<T, Packs>& values) {
-  return values;
+  return values;  // NOLINT(bugprone-return-const-ref-from-parameter): never given a temporary
 }
 
 template <class T, int Packs>
