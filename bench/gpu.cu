@@ -193,7 +193,9 @@ class gpu_rows {
     must(cudaMemset(results_, 0, sizeof(results)));
     const gf::dynamic::array values = work.in(data_.device());
     const auto requests = requests_for(work.op, work.type, results_);
-    const double took = time([&] { gf::dynamic::reduce_into(gf::gpu{stream_, scratch}, values, requests, status_); });
+    const double took = time([&] {
+      gf::dynamic::reduce_into(gf::gpu{stream_, scratch}, values, requests, is_float(work.type) ? nullptr : status_);
+    });
     results got{};
     must(cudaMemcpy(got.data(), results_, sizeof got, cudaMemcpyDeviceToHost));
     status_->check();

@@ -245,6 +245,7 @@ TEST_F(scratch, a_graph_may_own_the_values_and_the_output) {
     float* values = nullptr;
     must(cudaMallocAsync(&values, (size + 1) * sizeof(float), *on));
     fill<<<8, 128, 0, *on>>>(values, size, 3);
+    EXPECT_THROW(gf::reduce_into(gf::gpu{*on}, std::vector<float>(9), gf::sum{}, values), std::invalid_argument);
     gf::reduce_into(gf::gpu{*on}, gf::range(values, values + size), gf::sum{}, values + size);
     must(cudaMemcpyAsync(sum[0], values + size, sizeof(float), cudaMemcpyDeviceToDevice, *on));
     must(cudaFreeAsync(values, *on));

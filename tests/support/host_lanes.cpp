@@ -73,10 +73,6 @@ class simulated_call {
         }
         Statistic::add(mine, values, chosen);
       });
-      if constexpr (requires { Statistic::nowhere; }) {
-        Statistic::find_indices(
-            mine, chosen, [&](int64_t first) { return batch_at(in.reader, in.size, nullptr, first, chosen.type); });
-      }
       total = Statistic::merge(total, mine);
     }
     return total;

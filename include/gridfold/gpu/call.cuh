@@ -1,6 +1,9 @@
 // One call on a stream: it checks the caller's memory, launches kernels, and if it blocks brings their results home.
 #pragma once
 
+#include <sys/uio.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <chrono>
 #include <vector>
@@ -51,7 +54,7 @@ class gpu_call {
   template <class Reader>
   void check_input(const input<Reader>& values) const {
     if (values.size == 0) return;
-    for_each_array(values.reader, [](const void* address, size_t) { check_reachable(address, "the values"); });
+    for_each_array(values.reader, [this](const void* address, size_t) { check_reachable(address, "the values"); });
     if (values.select.mask != nullptr) check_reachable(values.select.mask, "the mask");
   }
 
@@ -122,10 +125,20 @@ class gpu_call {
     }
   };
 
-  static void check_reachable(const void* address, const char* what) {
+  /// By a system call, which fails where a load would crash.
+  static bool host_can_read(const void* address) {
+    char byte = 0;
+    const iovec to{&byte, 1};
+    const iovec from{const_cast<void*>(address), 1};
+    return process_vm_readv(getpid(), &to, 1, &from, 1, 0) == 1;
+  }
+
+  void check_reachable(const void* address, const char* what) const {
     cudaPointerAttributes attributes{};
     check_cuda(cudaPointerGetAttributes(&attributes, address), "inspect a pointer");
     if (attributes.type == cudaMemoryTypeUnregistered) {
+      // What a graph will allocate is so far only a reserved address, which CUDA does not recognise.
+      if (capturing_ && !host_can_read(address)) return;
       refuse(std::string("gf::gpu was given pageable host memory for ") + what +
              "; use device, managed or pinned memory, or gf::cpu");
     }

@@ -57,14 +57,7 @@ class collector {
     }
   }
 
-  /// `reload(first)` gives again a batch that went to `try_add`.
-  template <class Reload>
-  __device__ __forceinline__ void flush(Reload reload) {
-    if constexpr (requires { Statistic::find_indices(mine_, job_.settings, reload); }) {
-      Statistic::find_indices(mine_, job_.settings, reload);
-    }
-    leave_for_block(ordered<Statistic> ? mine_ : across<warp_size>(mine_));
-  }
+  __device__ __forceinline__ void flush() { leave_for_block(ordered<Statistic> ? mine_ : across<warp_size>(mine_)); }
 
   __device__ __forceinline__ void keep(total& /*result*/) {}
 
@@ -151,10 +144,7 @@ class collector<Statistic, Job, Threads> {
     lane_.add(values, column_, job_.settings);
   }
 
-  template <class Reload>
-  __device__ __forceinline__ void flush(Reload /*reload*/) {
-    lane_.flush(column_);
-  }
+  __device__ __forceinline__ void flush() { lane_.flush(column_); }
 
   __device__ __forceinline__ void keep(total& result) {
     for_each_word([&](int i, int64_t value) { deliver(result, i, value); });

@@ -33,11 +33,8 @@ class warp_tiles {
   __device__ __forceinline__ bool is_inside(int64_t tile) const { return tile >= 0 && tile + tile_size <= end; }
 
   /// This thread's batch of a tile that is inside, with no regard to a mask.
-  __device__ __forceinline__ batch_type load_whole(int64_t tile) const { return reload(first_of(tile)); }
-
-  /// The same, by the index of its first value.
-  __device__ __forceinline__ batch_type reload(int64_t first) const {
-    return loader::template load<false>(values_, type_, first, pack_stride, true);
+  __device__ __forceinline__ batch_type load_whole(int64_t tile) const {
+    return loader::template load<false>(values_, type_, first_of(tile), pack_stride, true);
   }
 
   /// Of a batch loaded earlier, only the values need have stayed in registers.

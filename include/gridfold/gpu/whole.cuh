@@ -20,12 +20,12 @@ struct whole_pass<Reader, Job, type_list<Statistics...>> {
   static constexpr size_t folded_bytes = ((folded<Statistics> ? sizeof(typename Statistics::total) : 0) + ...);
   static constexpr bool is_bulky = greatest(folded_bytes, bytes_read<Reader>) > 32;
 
-  /// Several statistics of floats or 64-bit values spill from the 64 registers that two blocks leave each thread. With
-  /// one block, threads hide latency by loading a batch ahead instead. H100, describe of 1 GiB of float64: 50% of the
-  /// floor with two blocks, 80% with one of 768 threads, 94% this way.
-  /// logsumexp's two statistics fit, and are 14% faster with two blocks.
-  static constexpr bool loads_ahead = !is_bulky && sizeof...(Statistics) > (Job::has_second_pass ? 2 : 1) &&
-                                      (float_element<typename Job::value> || sizeof(typename Job::value) == 8);
+  /// Three statistics, or two of floats or 64-bit values, spill from the 64 registers that two blocks leave each
+  /// thread. With one block, threads hide latency by loading a batch ahead instead. H100, describe of 1 GiB of float64:
+  /// 50% of the floor with two blocks, 80% with one of 768 threads, 94% this way. logsumexp is 14% faster with two.
+  static constexpr bool has_wide_lanes =
+      (float_element<typename Job::value> || sizeof(typename Job::value) == 8) && !Job::has_second_pass;
+  static constexpr bool loads_ahead = !is_bulky && sizeof...(Statistics) > (has_wide_lanes ? 1 : 2);
 
   /// H100, sum of 1 GiB of float32: 512 threads are 2% faster than 256, and as fast as 1,024.
   static constexpr int threads = is_bulky ? 160 : 512;
@@ -64,7 +64,7 @@ struct whole_pass<Reader, Job, type_list<Statistics...>> {
     // The host cannot know whether a second pass is needed, so it always launches one.
     const bool idle = Job::has_second_pass && job.settings.is_second_pass && !job.settings.handover->is_needed;
     if (!idle) add_tiles(mine, my_tiles);
-    (get<Statistics>(mine).flush([&](int64_t first) { return my_tiles.reload(first); }), ...);
+    (get<Statistics>(mine).flush(), ...);
     __syncthreads();
 
     if (gridDim.x == 1) {

@@ -79,14 +79,17 @@ struct extremes_statistic {
   }
 
   /// The whole warp must call this or `add`, with batches further on in the input each time.
-  /// It takes a batch with no gaps, unless the warp has a NaN. For an index it notes only ~first, for `find_indices`.
+  /// It takes a batch with no gaps, unless the warp has a NaN.
   template <int Packs>
   GRIDFOLD_INLINE static bool try_add(total& so_far, const batch<T, Packs>& values, const settings& settings) {
     const ordering<T> order(settings.type);
+    if constexpr (std::same_as<T, double>) {
+      if (!top_halves_reach(values, order, so_far)) return true;
+    }
     const key_range range = range_of<false>(values, order);
     if (!beats(range, so_far)) return true;
     if (warp_any(order.is_nan(range.lowest) || order.is_nan(range.highest))) return false;
-    set_records(so_far, range, [&](key record, key mine) { return mine == record ? ~values.first : nowhere; });
+    set_records(so_far, values, range, order);
     return true;
   }
 
@@ -96,17 +99,7 @@ struct extremes_statistic {
     const auto nans = values.drop_nans();
     if (nans != 0) so_far.nan_index = least(so_far.nan_index, values.index_of(trailing_zeros(nans)));
     const key_range range = range_of<true>(values, order);
-    if (!beats(range, so_far)) return;
-    set_records(so_far, range, [&](key record, key /*mine*/) { return find(values, order.value(record)); });
-  }
-
-  /// Must come before a merge. `reload(first)` gives a batch that `try_add` took.
-  template <class Reload>
-  GRIDFOLD_INLINE static void find_indices(total& so_far, const settings& settings, Reload reload) {
-    const ordering<T> order(settings.type);
-    if (so_far.lowest_index < 0) so_far.lowest_index = find(reload(~so_far.lowest_index), order.value(so_far.lowest));
-    if (so_far.highest_index < 0)
-      so_far.highest_index = find(reload(~so_far.highest_index), order.value(so_far.highest));
+    if (beats(range, so_far)) set_records(so_far, values, range, order);
   }
 
  private:
@@ -119,20 +112,35 @@ struct extremes_statistic {
     return warp_any(range.lowest < so_far.lowest || range.highest > so_far.highest);
   }
 
+  /// Rules out most batches of doubles at a quarter of the cost of their whole keys.
+  template <int Packs>
+  GRIDFOLD_INLINE static bool top_halves_reach(const batch<T, Packs>& values, ordering<T> order, const total& so_far) {
+    uint32_t lowest = ~0U;
+    uint32_t highest = 0;
+    GRIDFOLD_UNROLL
+    for (int i = 0; i < values.words; ++i) {
+      const auto top = static_cast<uint32_t>(order.keys(values.word(i)) >> 32);
+      lowest = least(lowest, top);
+      highest = greatest(highest, top);
+    }
+    return warp_any(lowest <= so_far.lowest >> 32 || highest >= so_far.highest >> 32);
+  }
+
   /// Every thread holds the warp's best keys, with an index only if it saw them itself. So this runs only when the
   /// whole warp's record falls, which in random order is a logarithmic number of times.
-  template <class Locate>
-  GRIDFOLD_INLINE static void set_records(total& so_far, key_range range, Locate locate) {
+  template <int Packs>
+  GRIDFOLD_INLINE static void set_records(total& so_far, const batch<T, Packs>& values, key_range range,
+                                          ordering<T> order) {
     const bool first = so_far.is_empty();
     const key lowest = ~warp_greatest(~range.lowest);
     const key highest = warp_greatest(range.highest);
     if (first || lowest < so_far.lowest) {
       so_far.lowest = lowest;
-      so_far.lowest_index = locate(lowest, range.lowest);
+      so_far.lowest_index = find(values, order.value(lowest));
     }
     if (first || highest > so_far.highest) {
       so_far.highest = highest;
-      so_far.highest_index = locate(highest, range.highest);
+      so_far.highest_index = find(values, order.value(highest));
     }
   }
 
