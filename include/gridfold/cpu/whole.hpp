@@ -78,7 +78,7 @@ class cpu_pass<Reader, Job, type_list<Statistics...>> {
       const int64_t stop = least(begin + chunk::max_size, end);
       if (!add_in_place(mine, begin, stop, mask)) {
         for (int64_t first = begin; first < stop; first += buffer_size) {
-          add_through_buffer(mine, first, static_cast<int>(least<int64_t>(stop - first, buffer_size)), mask);
+          add_through_buffer(mine, {first, static_cast<int>(least<int64_t>(stop - first, buffer_size)), mask});
         }
       }
       settle(mine.of);
@@ -101,44 +101,54 @@ class cpu_pass<Reader, Job, type_list<Statistics...>> {
     }
   }
 
-  static int list_kept(const uint8_t* mask, int size, uint16_t* offsets) {
-    int kept = 0;
-    for (int i = 0; i < size; ++i) {
-      offsets[kept] = static_cast<uint16_t>(i);
-      kept += mask[i] != 0 ? 1 : 0;
-    }
-    return kept;
-  }
-
-  void add_through_buffer(part_state& mine, int64_t first, int size, const uint8_t* mask) const {
-    uint16_t offsets[buffer_size];
-    const int kept = mask != nullptr ? list_kept(mask + first, size, offsets) : size;
-    const auto for_each_kept = [&](const auto& reader, auto use) {
-      if (mask != nullptr) {
-        for (int i = 0; i < kept; ++i) use(i, value_at(reader, first + offsets[i]));
-      } else {
-        for (int i = 0; i < kept; ++i) use(i, value_at(reader, first + i));
+  /// The values of a stretch that a mask keeps.
+  struct kept_values {
+    kept_values(int64_t first_index, int size, const uint8_t* mask)
+        : first(first_index), count(size), is_masked(mask != nullptr) {
+      if (!is_masked) return;
+      count = 0;
+      for (int i = 0; i < size; ++i) {
+        offsets[count] = static_cast<uint16_t>(i);
+        count += mask[first + i] != 0 ? 1 : 0;
       }
-    };
+    }
 
+    template <class From, class Use>
+    void for_each(const From& reader, Use use) const {
+      if (is_masked) {
+        for (int i = 0; i < count; ++i) use(i, value_at(reader, first + offsets[i]));
+      } else {
+        for (int i = 0; i < count; ++i) use(i, value_at(reader, first + i));
+      }
+    }
+
+    template <class From>
+    void copy(const From& reader, encoding* to) const {
+      for_each(reader, [=](int i, auto value) { to[i] = detail::bit_cast<encoding>(value); });
+    }
+
+    int64_t first;
+    int count;
+    bool is_masked;
+    uint16_t offsets[buffer_size];
+  };
+
+  void add_through_buffer(part_state& mine, const kept_values& kept) const {
+    const auto fold = [&](int /*i*/, const T& value) { (fold_in<Statistics>(mine.of, value), ...); };
     if constexpr (has_built_in) {
       encoding x[buffer_size];
       [[maybe_unused]] encoding y[is_zipped<Reader> ? buffer_size : 1];
-      const auto into = [](encoding* to) {
-        return [=](int i, auto value) { to[i] = detail::bit_cast<encoding>(value); };
-      };
       if constexpr (is_zipped<Reader>) {
-        for_each_kept(values_.reader.first, into(x));
-        for_each_kept(values_.reader.second, into(y));
+        kept.copy(values_.reader.first, x);
+        kept.copy(values_.reader.second, y);
       } else {
-        for_each_kept(values_.reader, into(x));
+        kept.copy(values_.reader, x);
       }
-      add_built_in(mine, {x, is_zipped<Reader> ? y : nullptr, kept, first, mask != nullptr ? offsets : nullptr});
-      if constexpr (has_fold) {
-        for (int i = 0; i < kept; ++i) (fold_in<Statistics>(mine.of, detail::bit_cast<T>(x[i])), ...);
-      }
+      add_built_in(
+          mine, {x, is_zipped<Reader> ? y : nullptr, kept.count, kept.first, kept.is_masked ? kept.offsets : nullptr});
+      for (int i = 0; has_fold && i < kept.count; ++i) fold(i, detail::bit_cast<T>(x[i]));
     } else {
-      for_each_kept(values_.reader, [&](int /*i*/, const T& value) { (fold_in<Statistics>(mine.of, value), ...); });
+      kept.for_each(values_.reader, fold);
     }
   }
 
