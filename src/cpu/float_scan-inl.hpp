@@ -267,7 +267,7 @@ struct float_scan {
  private:
   /// The loop is too long for the processor to reach ahead by itself. A prefetch past the end is harmless.
   /// EPYC (Zen 5), describe of 64 Mi floats: 8 KiB ahead is 8% faster than 4 KiB, and 17% faster than none.
-  HWY_INLINE static void read_ahead(const F* at) { __builtin_prefetch(at + 8192 / sizeof(F)); }
+  HWY_INLINE static void read_ahead(const F* at) { __builtin_prefetch(reinterpret_cast<const char*>(at) + 8192); }
 
   HWY_INLINE static double_vector load_doubles(const F* at) {
     if constexpr (is_double) {
