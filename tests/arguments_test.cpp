@@ -77,8 +77,8 @@ TEST_F(arguments, pointers_and_sizes_are_checked_before_anything_is_written) {
   };
   EXPECT_THAT([&] { sum_of(nullptr, 3); }, is_refused("null pointer was given for the values"));
   EXPECT_THAT([&] { sum_of(odd, 1); }, is_refused("not a multiple of 4"));
-  EXPECT_THAT([&] { sum_of(three.data(), -1); }, is_refused("0 to 2^44 values"));
-  EXPECT_THAT([&] { sum_of(three.data(), gf::max_size + 1); }, is_refused("0 to 2^44 values"));
+  EXPECT_THAT([&] { sum_of(three.data(), -1); }, is_refused("0 to 2^43 values"));
+  EXPECT_THAT([&] { sum_of(three.data(), gf::max_size + 1); }, is_refused("0 to 2^43 values"));
   EXPECT_THAT(
       [&] { gf::reduce_into(cpu, three, gf::fuse(gf::sum{}, gf::prod{}), &first, static_cast<float*>(nullptr)); },
       is_refused("null pointer was given for the output"));

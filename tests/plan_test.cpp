@@ -30,7 +30,8 @@ TEST(plan, a_gpu_plan_covers_the_array_within_scratch_and_flush_limits) {
     ASSERT_LE(plan.warps * warp_size, kernel.threads);
     ASSERT_LE(plan.blocks, max_blocks);
     ASSERT_LE(zeroed_scratch_bytes + plan.blocks * kernel.partial_bytes, scratch_bytes);
-    ASSERT_LT(plan.tiles_per_warp * kernel.values_per_batch, 2 * max_values_per_thread);
+    // Up to 32 threads share a tally of 32 bits.
+    ASSERT_LE(32 * plan.tiles_per_warp * kernel.values_per_batch, INT32_MAX);
   }
 }
 

@@ -12,7 +12,7 @@
 namespace gridfold {
 
 /// The most values that one call takes. It keeps every counter inside a kernel within 32 bits.
-inline constexpr int64_t max_size = int64_t{1} << 44;
+inline constexpr int64_t max_size = int64_t{1} << 43;
 
 namespace detail {
 

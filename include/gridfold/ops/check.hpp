@@ -19,7 +19,7 @@ inline void check_address(const void* address, size_t alignment, const char* wha
 template <class Reader>
 void check_input(const input<Reader>& values) {
   if (values.size < 0 || values.size > max_size) {
-    refuse("a call takes 0 to 2^44 values, not " + std::to_string(values.size));
+    refuse("a call takes 0 to 2^43 values, not " + std::to_string(values.size));
   }
   if (values.size == 0) return;
   for_each_array(values.reader,

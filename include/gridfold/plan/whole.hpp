@@ -14,7 +14,7 @@ inline constexpr size_t zeroed_scratch_bytes = 4096;
 inline constexpr int max_blocks = 1024;
 
 /// Keeps a table's tallies within 32 bits, and a lane's integer sums within 64.
-inline constexpr int64_t max_values_per_thread = int64_t{1} << 26;
+inline constexpr int64_t max_values_per_thread = int64_t{1} << 25;
 
 /// The facts about a kernel on a device that a plan depends on.
 struct kernel_shape {
