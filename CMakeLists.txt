@@ -45,6 +45,12 @@ set_target_properties(gridfold_device PROPERTIES EXPORT_NAME device)
 target_include_directories(gridfold_device INTERFACE ${include_folders})
 target_compile_features(gridfold_device INTERFACE cxx_std_20 cuda_std_20)
 
+# The same, for kernels that launch kernels. A target that links it must also set CUDA_SEPARABLE_COMPILATION.
+add_library(gridfold_nested INTERFACE)
+add_library(gridfold::nested ALIAS gridfold_nested)
+set_target_properties(gridfold_nested PROPERTIES EXPORT_NAME nested)
+target_link_libraries(gridfold_nested INTERFACE gridfold_device cudadevrt)
+
 add_subdirectory(src)
 if(GRIDFOLD_CLI)
   add_subdirectory(cli)

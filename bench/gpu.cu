@@ -178,12 +178,6 @@ class gpu_rows {
  private:
   using timer = std::function<double(const gpu_work&)>;
 
-  static cudaStream_t new_stream() {
-    cudaStream_t stream = nullptr;
-    must(cudaStreamCreate(&stream));
-    return stream;
-  }
-
   gpu_work cub_sum(const workload& work) {
     return [this, type = work.type, size = work.size()] { peers_.cub_sum(type, data_.device(), size, peer_result_); };
   }

@@ -11,6 +11,12 @@ namespace bench {
 
 inline void must(cudaError_t result) { gridfold::detail::check_cuda(result, "run the benchmark"); }
 
+inline cudaStream_t new_stream() {
+  cudaStream_t stream = nullptr;
+  must(cudaStreamCreate(&stream));
+  return stream;
+}
+
 using gpu_work = std::function<void()>;
 
 /// With `calls` of them back to back on the stream.

@@ -19,7 +19,13 @@ int main(int argc, char** argv) try {
   const gridfold::gpu_survey survey = gridfold::find_gpus();
   if (survey.gpus.empty()) out.note("No GPU rows: " + survey.why_none);
 #ifdef GRIDFOLD_BENCH_CUDA
-  if (!survey.gpus.empty()) bench::run_gpu(out);
+  if (!survey.gpus.empty()) {
+    bench::run_gpu(out);
+    bench::run_block_collectives(out);
+    bench::run_grid_collectives(out);
+    bench::run_solver(out);
+    bench::run_strategies(out);  // Last, as the device runtime may slow other kernels.
+  }
 #endif
   out.note("CPU target " + cpu_target);
   gridfold::use_cpu_target(cpu_target);

@@ -23,9 +23,10 @@ void report::add(const row& measured) const {
     const std::string verdict =
         measured.target ? fmt::format("  target {:.2f}{}", *measured.target, ratio < *measured.target ? "  MISSED" : "")
                         : "";
-    fmt::print("{:<6}{:<52}{:>10.2f} us {:>6.0f} GB/s  {:<17}{:>10.2f} us  ratio {:5.2f}{}\n", measured.group,
-               measured.name, measured.time_us, measured.bytes / measured.time_us / 1e3, measured.peer,
-               measured.peer_us, ratio, verdict);
+    const std::string rate =
+        measured.bytes > 0 ? fmt::format("{:.0f} GB/s", measured.bytes / measured.time_us / 1e3) : "";
+    fmt::print("{:<7}{:<56}{:>10.3f} us {:>11}  {:<17}{:>10.3f} us  ratio {:5.2f}{}\n", measured.group, measured.name,
+               measured.time_us, rate, measured.peer, measured.peer_us, ratio, verdict);
   }
   std::fflush(stdout);
 }

@@ -16,7 +16,7 @@ struct row {
   std::string peer;
   double peer_us;
   std::optional<double> target;  ///< For peer_us / time_us.
-  double bytes;                  ///< That the call must read.
+  double bytes;                  ///< That the call must read, or 0 if it reads no array.
 };
 
 class report {
@@ -50,5 +50,9 @@ inline double median(std::vector<double> values) {
 
 void run_cpu(const report& out);
 void run_gpu(const report& out);
+void run_block_collectives(const report& out);
+void run_grid_collectives(const report& out);
+void run_solver(const report& out);
+void run_strategies(const report& out);
 
 }  // namespace bench

@@ -21,7 +21,7 @@ function(gridfold_test_program name)
 endfunction()
 
 gridfold_test_program(gridfold-test arguments_test.cpp backends.cpp cpu_test.cpp long_arrays_test.cpp plan_test.cpp
-                      support/host_lanes.cpp)
+                      running_sum_test.cpp support/host_lanes.cpp)
 target_link_libraries(gridfold-test PRIVATE gridfold_contract)
 
 if(GRIDFOLD_CUDA)
@@ -31,6 +31,14 @@ if(GRIDFOLD_CUDA)
   gridfold_test_program(gridfold-test-device gpu_test.cu scratch_test.cu)
   target_link_libraries(gridfold-test-device PRIVATE gridfold::device)
   target_compile_options(gridfold-test-device PRIVATE --extended-lambda)
+
+  gridfold_test_program(gridfold-test-kernel kernel/folds_test.cu kernel/operations_test.cu kernel/stress_test.cu
+                        kernel/sums_test.cu kernel/synchronisation_test.cu)
+  target_link_libraries(gridfold-test-kernel PRIVATE gridfold::device)
+
+  gridfold_test_program(gridfold-test-nested kernel/nested_test.cu kernel/strategies_test.cu)
+  target_link_libraries(gridfold-test-nested PRIVATE gridfold::nested)
+  set_target_properties(gridfold-test-nested PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
 
   gridfold_test_program(gridfold-test-fast-math fast_math_backends.cu)
   target_link_libraries(gridfold-test-fast-math PRIVATE gridfold_contract gridfold::device)

@@ -38,7 +38,7 @@ TEST(plan, a_gpu_plan_covers_the_array_within_scratch_and_flush_limits) {
 TEST(plan, large_partials_take_fewer_blocks) {
   const kernel_shape kernel{128, 1, 132, 2000, 4096};
   EXPECT_EQ(plan_on_gpu(1 << 24, 0, kernel).blocks, 31);
-  EXPECT_THROW(plan_on_gpu(max_size, 0, kernel), std::invalid_argument);
+  EXPECT_EQ(plan_on_gpu(max_size, 0, kernel).blocks, 0);
 }
 
 TEST(plan, a_cpu_plan_covers_the_array_with_no_empty_part) {

@@ -30,12 +30,6 @@ void check_case(const backend& where, const oracle::number_type& type, pattern k
   check_against_oracle(where, given, skew, seed);
 }
 
-/// GRIDFOLD_SEED chooses other data.
-uint64_t first_seed() {
-  const char* setting = std::getenv("GRIDFOLD_SEED");
-  return setting == nullptr ? 0 : std::stoull(setting) << 32;
-}
-
 void check_every_pattern(const backend& where, const std::vector<oracle::number_type>& types, int rounds,
                          uint64_t max_size) {
   uint64_t seed = first_seed() + max_size;

@@ -5,25 +5,14 @@
 
 #include "gridfold/gridfold.cuh"
 #include "support/memory.hpp"
+#include "support/streams.cuh"
 
 namespace {
 
 namespace gf = gridfold;
+using support::must;
 using support::on_gpu;
-
-void must(cudaError_t result) { gf::detail::check_cuda(result, "run the test"); }
-
-class stream {
- public:
-  stream() { must(cudaStreamCreateWithFlags(&handle_, cudaStreamNonBlocking)); }
-  ~stream() { cudaStreamDestroy(handle_); }
-  stream(const stream&) = delete;
-  stream& operator=(const stream&) = delete;
-  cudaStream_t operator*() const { return handle_; }
-
- private:
-  cudaStream_t handle_ = nullptr;
-};
+using support::stream;
 
 /// 2^20 + k copies of k + 1: many blocks' worth, with a sum that names the array.
 class constant_array {

@@ -7,42 +7,13 @@
 
 #include "gridfold/gridfold.hpp"
 #include "support/memory.hpp"
+#include "support/operators.hpp"
 
 namespace template_tests {
 
 namespace gf = gridfold;
 
-/// x -> a x + b.
-struct affine {
-  uint32_t a;
-  uint32_t b;
-  bool operator==(const affine&) const = default;
-};
-
-struct compose {
-  GRIDFOLD_HD affine operator()(affine f, affine g) const { return {f.a * g.a, f.b * g.a + g.b}; }
-};
-
-/// Has no default constructor, and no size that divides a load.
-template <class Entry, int N>
-struct matrix {
-  GRIDFOLD_HD explicit matrix(Entry diagonal) {
-    for (int i = 0; i < N; ++i) at[i][i] = diagonal;
-  }
-
-  GRIDFOLD_HD matrix operator*(const matrix& right) const {
-    matrix product(0);
-    GRIDFOLD_NO_UNROLL
-    for (int i = 0; i < N * N; ++i) {
-      for (int k = 0; k < N; ++k) product.at[i / N][i % N] += at[i / N][k] * right.at[k][i % N];
-    }
-    return product;
-  }
-
-  bool operator==(const matrix&) const = default;
-
-  Entry at[N][N] = {};
-};
+using support::affine, support::compose, support::matrix, support::tabulate;
 
 struct point {
   float x, y, z;
@@ -80,14 +51,6 @@ struct counter {
   int64_t operator-(counter other) const { return at - other.at; }
 };
 
-template <class T, class Function>
-std::vector<T> tabulate(int64_t size, Function value_at) {
-  std::vector<T> values;
-  values.reserve(size);
-  for (int64_t i = 0; i < size; ++i) values.push_back(static_cast<T>(value_at(i)));
-  return values;
-}
-
 inline constexpr int64_t sizes[] = {0, 1, 2, 31, 33, 127, 128, 129, 2049, 5003, 70001, 1200007};
 
 template <class Executor>
@@ -107,14 +70,7 @@ class templates : public testing::Test {
   template <class Entry, int N>
   void multiplies_matrices(int64_t size) {
     using value = matrix<Entry, N>;
-    std::mt19937 random(N);
-    // Shears, whose products never collapse to zero.
-    const auto values = tabulate<value>(size, [&](int64_t) {
-      value shear(1);
-      const unsigned row = random() % N;
-      shear.at[row][(row + 1 + random() % (N - 1)) % N] = static_cast<Entry>(random());
-      return shear;
-    });
+    const auto values = support::shears<Entry, N>(size);
     const value expected = std::accumulate(values.begin(), values.end(), value(1), std::multiplies<>{});
     EXPECT_TRUE(gf::reduce(Executor{}, place(values), gf::fold(std::multiplies<>{}, value(1))) == expected)
         << N << ", " << size;

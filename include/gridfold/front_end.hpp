@@ -9,45 +9,26 @@
 
 namespace gridfold::detail {
 
-template <class Reader, class Operation>
-constexpr void check_pairing() {
-  using T = value_of<Reader>;
-  static_assert(std::is_trivially_copyable_v<T> || element<T>, "gridfold: values must be trivially copyable");
-  static_assert(is_zipped<Reader> == std::same_as<Operation, dot>,
-                "gridfold: dot takes a zip of two arrays; any other operation needs a map over the zip");
-  if constexpr (is_zipped<Reader>) {
-    static_assert(dtype_of<T> == dtype_of<value_of<decltype(Reader::second)>>,
-                  "gridfold: dot needs two arrays of one type");
-  }
-  if constexpr (folded<Operation>) {
-    using value = typename Operation::total;
-    if constexpr (element<T> && element<value> && !std::same_as<value, bool>) {
-      static_assert(sizeof(value) >= sizeof(T) && (float_element<value> || !float_element<T>),
-                    "gridfold: the identity's type is too narrow for these values; give it theirs");
-    }
-  } else {
-    static_assert(element<T>, "gridfold: built-in operations take floats, integers and bool; use a map or a fold");
-  }
-}
-
-/// Instantiates a traversal for these very tasks. `Call` is a `cpu_call` or a `gpu_call`.
-template <class Call, class Executor, class Reader, class... Operations>
-void run_tasks(const Executor& executor, const input<Reader>& values, delivery how, const task<Operations>&... tasks) {
+/// Instantiates a traversal for these very tasks. `Call` is a `cpu_call` or a `gpu_call`, and `enqueue(call, values,
+/// job)` does the work.
+template <class Call, class Executor, class Enqueue, class Reader, class... Operations>
+void run_tasks(const Executor& executor, Enqueue enqueue, const input<Reader>& values, delivery how,
+               const task<Operations>&... tasks) {
   using T = value_of<Reader>;
   check_input(values);
   (how.check(check_task(tasks, dtype_of<T>, values.size)), ...);
   Call call(executor, how);
   call.check_input(values);
   (call.check_output(tasks.to), ...);
-  enqueue_whole(call, values, make_job<T>(dtype_of<T>, values.select.skip_nan, tasks...));
+  enqueue(call, values, make_job<T>(dtype_of<T>, values.select.skip_nan, tasks...));
   call.finish();
 }
 
-template <class Route, class Executor, class Reader, class... Operations>
+template <class Route, class Executor, class Reader, class... Operations, class... Results>
 void dispatch(const Executor& executor, const input<Reader>& values, delivery how,
-              const std::tuple<task<Operations>...>& tasks) {
+              const bundle<typed_task<Operations, Results>...>& tasks) {
   (check_pairing<Reader, Operations>(), ...);
-  std::apply([&](const auto&... each) { Route::run(executor, values, how, each...); }, tasks);
+  unbundle([&](const auto&... each) { Route::run(executor, values, how, each.untyped...); }, tasks);
 }
 
 template <class Route, class Result, class Executor, class Values, class Operation>
@@ -55,11 +36,7 @@ auto reduce(const Executor& executor, const Values& values, const Operation& op)
   const auto in = as_input(values);
   using T = value_of<decltype(in.reader)>;
   using result = std::conditional_t<std::is_void_v<Result>, result_of<Operation, T>, Result>;
-  // Every member is about to be written, and a user's type may have no default constructor.
-  union uninitialised {
-    uninitialised() {}  // NOLINT(modernize-use-equals-default): that would be deleted
-    result value;
-  } answer;
+  uninitialised<result> answer;
   dispatch<Route>(executor, in, {true, nullptr}, tasks_of(op, &answer.value));
   return result(answer.value);  // NOLINT(clang-analyzer-core.uninitialized.UndefReturn): written through a void*
 }
@@ -74,11 +51,6 @@ auto address_of_output(Output& to) {
     return raw_pointer(to);
   }
 }
-
-template <class Operation>
-inline constexpr bool is_fused = false;
-template <class... Operations>
-inline constexpr bool is_fused<fused<Operations...>> = true;
 
 template <class Route, class Executor, class Values, class Operation, class... Outputs>
 void reduce_into(const Executor& executor, const Values& values, const Operation& op, Outputs&... outputs) {

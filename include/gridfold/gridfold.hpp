@@ -33,7 +33,8 @@ struct compiled_route {
     } else {
       static_assert(std::same_as<Executor, cpu>,
                     "gridfold: a map, iterator or fold on the GPU needs nvcc and <gridfold/gridfold.cuh>");
-      run_tasks<cpu_call>(executor, values, how, tasks...);
+      const auto enqueue = [](auto&&... arguments) { enqueue_whole(arguments...); };
+      run_tasks<cpu_call>(executor, enqueue, values, how, tasks...);
     }
   }
 

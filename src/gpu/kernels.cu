@@ -1,5 +1,5 @@
 #include "gpu/kernels.cuh"
-#include "gridfold/gpu/whole.cuh"
+#include "gridfold/gpu/strategies/single_pass.cuh"
 
 namespace gridfold::detail {
 

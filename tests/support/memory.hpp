@@ -51,6 +51,12 @@ class buffer {
     return *std::launder(reinterpret_cast<T*>(bytes));
   }
 
+  std::vector<T> read() const {
+    std::vector<T> values(size_, (*this)[0]);
+    copy_bytes(gpu_, values.data(), data(), size_ * sizeof(T));
+    return values;
+  }
+
  private:
   bool gpu_;
   size_t size_;

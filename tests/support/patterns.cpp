@@ -129,4 +129,9 @@ uint64_t bits_near(const number_type& type, double value) {
   return sign | (std::isinf(value) ? type.infinity() : oracle::nearest(type, value));
 }
 
+uint64_t first_seed() {
+  const char* setting = std::getenv("GRIDFOLD_SEED");
+  return setting == nullptr ? 0 : std::stoull(setting) << 32;
+}
+
 }  // namespace support

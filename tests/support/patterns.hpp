@@ -26,6 +26,9 @@ inline constexpr int pattern_count = 13;
 
 std::vector<uint64_t> generate(const oracle::number_type& type, pattern kind, int64_t size, std::mt19937_64& random);
 
+/// GRIDFOLD_SEED chooses other data.
+uint64_t first_seed();
+
 /// The bits of the nearest value of a float type.
 uint64_t bits_near(const oracle::number_type& type, double value);
 

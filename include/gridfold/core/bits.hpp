@@ -26,13 +26,17 @@ using unsigned_of_size =
 template <class T>
 using bits_of = unsigned_of_size<sizeof(T)>;
 
-/// The T whose bytes start at `source`, which may have any alignment. T needs no default constructor.
+/// Room for a T, which needs no default constructor.
+template <class T>
+union uninitialised {
+  GRIDFOLD_INLINE uninitialised() {}  // NOLINT(modernize-use-equals-default): that would be deleted
+  T value;
+};
+
+/// The T whose bytes start at `source`, which may have any alignment.
 template <class T>
 GRIDFOLD_INLINE T from_bytes(const void* source) {
-  union uninitialised {
-    GRIDFOLD_INLINE uninitialised() {}  // NOLINT(modernize-use-equals-default): that would be deleted
-    T value;
-  } result;
+  uninitialised<T> result;
   memcpy(static_cast<void*>(&result.value), source, sizeof(T));
   return result.value;
 }
@@ -85,6 +89,9 @@ GRIDFOLD_INLINE int trailing_zeros(uint64_t value) {
   return __builtin_ctzll(value);
 #endif
 }
+
+/// The least power of two that is not below `count`, which is 1 to 2^31.
+GRIDFOLD_INLINE unsigned power_of_two_from(unsigned count) { return 1U << (63 - leading_zeros(2 * count - 1)); }
 
 GRIDFOLD_INLINE int count_ones(uint64_t value) {
 #ifdef __CUDA_ARCH__

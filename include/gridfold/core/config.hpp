@@ -17,5 +17,12 @@
 #define GRIDFOLD_NO_UNROLL
 #endif
 
+// Precedes a template for both sides whose arguments may serve only one.
+#ifdef __NVCC__
+#define GRIDFOLD_EITHER_SIDE _Pragma("nv_exec_check_disable")
+#else
+#define GRIDFOLD_EITHER_SIDE
+#endif
+
 // What the compiled library exports.
 #define GRIDFOLD_API __attribute__((visibility("default")))

@@ -15,7 +15,23 @@ class GRIDFOLD_API gpu_error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-enum class fault : uint8_t { none, overflow };
+enum class fault : uint8_t {
+  none,
+  overflow,
+  bad_correction,
+  bad_values,
+  not_cooperative,
+  too_many_blocks,
+  workspace_in_use,
+  too_many_launches,
+  launch_failed,
+};
+
+namespace detail {
+
+[[noreturn]] inline void refuse(const std::string& cause) { throw std::invalid_argument("gridfold: " + cause); }
+
+}  // namespace detail
 
 /// Where an asynchronous call records a fault that only the device can see. The caller owns it, in memory that the
 /// executor can write, and starts it as zero. Calls set it and never clear it, so one status can serve many.
@@ -24,13 +40,19 @@ struct status {
 
   /// Throws what a blocking call would have thrown. Call it once the work has completed.
   void check() const {
-    if (seen == fault::overflow) throw std::overflow_error("gridfold: an integer result does not fit its type");
+    using detail::refuse;
+    switch (seen) {
+      case fault::none: return;
+      case fault::overflow: throw std::overflow_error("gridfold: an integer result does not fit its type");
+      case fault::bad_correction: refuse("correction must be a multiple of 1/1024 within 2^50 of zero");
+      case fault::bad_values: refuse("a nested reduction takes 0 to 2^43 values, aligned and in global memory");
+      case fault::not_cooperative: refuse("a kernel that synchronises its grid needs gf::launch_cooperative");
+      case fault::too_many_blocks: refuse("the grid has more blocks than its gf::nested_workspace was made for");
+      case fault::workspace_in_use: refuse("the blocks of a kernel can share a gf::nested_workspace for only one call");
+      case fault::too_many_launches: throw gpu_error("gridfold: a kernel passed CUDA's limit on pending launches");
+      case fault::launch_failed: throw gpu_error("gridfold: a kernel could not launch another");
+    }
   }
 };
 
-namespace detail {
-
-[[noreturn]] inline void refuse(const std::string& cause) { throw std::invalid_argument("gridfold: " + cause); }
-
-}  // namespace detail
 }  // namespace gridfold

@@ -65,6 +65,13 @@ GRIDFOLD_INLINE unpacked unpack(T value) {
   return format_of<T>().unpack(to_bits(value));
 }
 
+/// An integer's magnitude and sign.
+template <std::unsigned_integral U>
+GRIDFOLD_INLINE unpacked unpack_integer(U bits, dtype type) {
+  const bool negative = is_signed_integer(type) && static_cast<std::make_signed_t<U>>(bits) < 0;
+  return {negative ? static_cast<U>(-bits) : bits, 0, negative};
+}
+
 /// 2^exponent, which must be a normal F.
 template <std::floating_point F>
 GRIDFOLD_INLINE F power_of_two(int exponent) {

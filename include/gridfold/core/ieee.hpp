@@ -109,6 +109,25 @@ GRIDFOLD_INLINE double add_product_up(double sum, double a, double b) {
 #endif
 }
 
+GRIDFOLD_INLINE double square_root(double value) {
+#ifdef __CUDA_ARCH__
+  return __dsqrt_rn(value);
+#else
+  return pinned(__builtin_sqrt(value));
+#endif
+}
+
+/// The nearest float, subnormals included.
+GRIDFOLD_INLINE float narrow(double value) {
+#ifdef __CUDA_ARCH__
+  float result;
+  asm("cvt.rn.f32.f64 %0, %1;" : "=f"(result) : "d"(value));
+  return result;
+#else
+  return static_cast<float>(value);
+#endif
+}
+
 /// The narrowest hardware float that holds every T.
 template <class T>
 using wide_float = std::conditional_t<sizeof(T) == 8, double, float>;

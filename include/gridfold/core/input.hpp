@@ -69,8 +69,9 @@ struct reader_value<mapped<zipped<First, Second>, Function>> {
 };
 
 /// Calls `visit(address, alignment)` for each array that a reader is known to read.
+GRIDFOLD_EITHER_SIDE
 template <class Reader, class Visit>
-void for_each_array(const Reader& reader, const Visit& visit) {
+GRIDFOLD_INLINE void for_each_array(const Reader& reader, const Visit& visit) {
   if constexpr (std::is_pointer_v<Reader>) {
     visit(static_cast<const void*>(reader), alignof(value_of<Reader>));
   } else if constexpr (is_mapped<Reader>) {
@@ -78,6 +79,19 @@ void for_each_array(const Reader& reader, const Visit& visit) {
   } else if constexpr (is_zipped<Reader>) {
     for_each_array(reader.first, visit);
     for_each_array(reader.second, visit);
+  }
+}
+
+/// The reader whose first value is `count` further on.
+GRIDFOLD_EITHER_SIDE
+template <class Reader>
+GRIDFOLD_INLINE Reader advanced(const Reader& reader, int64_t count) {
+  if constexpr (is_mapped<Reader>) {
+    return {advanced(reader.from, count), reader.function};
+  } else if constexpr (is_zipped<Reader>) {
+    return {advanced(reader.first, count), advanced(reader.second, count)};
+  } else {
+    return reader + count;
   }
 }
 
@@ -130,6 +144,24 @@ auto range(Iterator first, Iterator last) {
   using start = decltype(detail::unwrapped(first));
   using reader = std::conditional_t<std::is_pointer_v<start>, const std::remove_pointer_t<start>*, start>;
   return input<reader>{detail::unwrapped(first), static_cast<int64_t>(last - first), {}};
+}
+
+/// Between two pointers, which a kernel too may call.
+template <class T>
+GRIDFOLD_INLINE input<const T*> range(T* first, T* last) {
+  return {first, last - first, {}};
+}
+
+/// Up to `count` of the values, from index `first` on: fewer if they end sooner. Indices start again at 0. A kernel may
+/// call it. A negative argument gives a negative size, which any call refuses.
+template <class Reader>
+GRIDFOLD_INLINE input<Reader> slice(const input<Reader>& values, int64_t first, int64_t count) {
+  if (first < 0 || count < 0 || values.size < 0)
+    return {values.reader, detail::least(detail::least(first, count), values.size), {}};
+  first = detail::least(first, values.size);
+  selection select = values.select;
+  if (select.mask != nullptr && !select.mask_is_scalar) select.mask += first;
+  return {detail::advanced(values.reader, first), detail::least(count, values.size - first), select};
 }
 
 namespace detail {

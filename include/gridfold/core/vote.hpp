@@ -28,6 +28,16 @@ GRIDFOLD_INLINE uint32_t warp_greatest(uint32_t value) {
   return value;
 }
 
+/// Modulo 2^32.
+GRIDFOLD_INLINE uint32_t warp_sum(uint32_t value) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  value = __reduce_add_sync(whole_warp, value);
+#elif defined(__CUDA_ARCH__)
+  for (int distance = warp_size / 2; distance > 0; distance /= 2) value += __shfl_xor_sync(whole_warp, value, distance);
+#endif
+  return value;
+}
+
 GRIDFOLD_INLINE uint64_t warp_greatest(uint64_t value) {
   const uint32_t high = warp_greatest(static_cast<uint32_t>(value >> 32));
   return uint64_t{high} << 32 | warp_greatest(value >> 32 == high ? static_cast<uint32_t>(value) : 0U);

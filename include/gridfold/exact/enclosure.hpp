@@ -31,6 +31,18 @@ struct enclosure {
     high = ieee::add_up(high, to_double(other.high));
   }
 
+  /// Encloses the same range whichever of the two comes first: unlike `add`, it finds the error with no step that could
+  /// overflow in one order only.
+  GRIDFOLD_INLINE friend enclosure operator+(const enclosure& a, const enclosure& b) {
+    const F head = ieee::add(a.head, b.head);
+    const bool b_leads = __builtin_fabs(b.head) > __builtin_fabs(a.head);
+    const F error = ieee::subtract(b_leads ? a.head : b.head, ieee::subtract(head, b_leads ? b.head : a.head));
+    return {head, ieee::add_down(ieee::add_down(a.low, b.low), error),
+            ieee::add_up(ieee::add_up(a.high, b.high), error)};
+  }
+
+  GRIDFOLD_INLINE enclosure operator-() const { return {-head, -high, -low}; }
+
   /// False too after an overflow, or a term that is not finite, since either makes the error NaN.
   GRIDFOLD_INLINE bool is_exact() const
     requires std::same_as<F, double>

@@ -91,4 +91,10 @@ GRIDFOLD_INLINE double add_log(double offset, double whole, double rest) {
   return add(second, add(add(error_of_sum(offset, steps, first), error_of_sum(first, f, second)), small));
 }
 
+/// offset + ln(1 + others).
+GRIDFOLD_INLINE double add_log1p(double offset, double others) {
+  const double whole = ieee::add(1.0, others);
+  return add_log(offset, whole, ieee::error_of_sum(1.0, others, whole));
+}
+
 }  // namespace gridfold::detail

@@ -1,7 +1,7 @@
 // The one rounding of every result, in integer arithmetic.
 #pragma once
 
-#include "gridfold/core/float_format.hpp"
+#include "gridfold/core/ieee.hpp"
 
 namespace gridfold::detail {
 
@@ -38,6 +38,21 @@ GRIDFOLD_INLINE uint64_t convert(float_format to, float_format from, uint64_t bi
   const unpacked parts = from.unpack(bits);
   if (!from.is_finite(bits)) return (parts.negative ? to.sign_bit() : 0) | to.infinity();
   return round_to(to, {parts.mantissa, parts.exponent + scale, parts.negative, false});
+}
+
+GRIDFOLD_INLINE double nearest_double(unrounded value) {
+  return detail::bit_cast<double>(round_to(format_of<double>(), value));
+}
+
+/// Of an element's encoding.
+template <class T>
+GRIDFOLD_INLINE double nearest_double(T value, [[maybe_unused]] dtype type) {
+  if constexpr (float_element<T>) {
+    return to_double(value);
+  } else {
+    const unpacked parts = unpack_integer(value, type);
+    return nearest_double({parts.mantissa, 0, parts.negative, false});
+  }
 }
 
 }  // namespace gridfold::detail

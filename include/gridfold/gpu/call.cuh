@@ -83,14 +83,10 @@ class gpu_call {
   context_state& state() const { return state_; }
   scratch_lease lease_scratch(int kernels) const { return {state_.scratch(), executor_, capturing_, kernels}; }
 
-  /// With `overlap` the kernel may start before the one ahead of it ends, and must wait for that itself.
-  void launch(const void* kernel, int blocks, int threads, size_t shared_bytes, bool overlap, void* argument) const {
-    cudaLaunchAttribute attribute{};
-    attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-    attribute.val.programmaticStreamSerializationAllowed = 1;
-    const cudaLaunchConfig_t config{dim3(blocks),     dim3(threads), shared_bytes,
-                                    executor_.stream, &attribute,    overlap ? 1U : 0U};
-    check_cuda(cudaLaunchKernelExC(&config, kernel, &argument), "launch a kernel");
+  void launch(const void* kernel, int blocks, int threads, size_t shared_bytes, launch_kind kind,
+              void* argument) const {
+    check_cuda(launch_kernel(kernel, blocks, threads, shared_bytes, executor_.stream, kind, &argument),
+               "launch a kernel");
   }
 
   /// If the call blocks: waits, fills in the caller's outputs, and throws a fault.

@@ -3,16 +3,20 @@
 // Each thread has a collector for each statistic. All threads of a block take these steps, with a barrier between them:
 //   clear; try_add or add, any number of times, and flush; then
 //   in a grid of one block:  keep; settle
-//   in a larger grid:        publish; and in the last block to do so, fetch and gather; settle
+//   in a larger grid:        publish; and in one block, once all have done so, fetch and gather; settle
 #pragma once
 
-#include "gridfold/group/warp.cuh"
+#include "gridfold/group/lanes.cuh"
 #include "gridfold/statistics/fold.hpp"
 #include "gridfold/statistics/sum_total.hpp"
 
 namespace gridfold::detail {
 
 struct nothing {};
+
+struct limb_sum {
+  __device__ __forceinline__ static int64_t merge(int64_t a, int64_t b) { return a + b; }
+};
 
 /// For a statistic that has an identity and a merge. Blocks meet in an array of partial totals.
 template <class Statistic, class Job, int Threads>
@@ -68,12 +72,12 @@ class collector {
 
   /// Starts the loads that `gather` needs, so that those of all statistics are in flight together.
   template <class Partials>
-  __device__ __forceinline__ void fetch(in_sums& /*sums*/, const Partials* partials) {
-    const unsigned share = divide_up<unsigned>(gridDim.x, Threads);
+  __device__ __forceinline__ void fetch(in_sums& /*sums*/, const Partials* partials, unsigned blocks) {
+    const unsigned share = divide_up<unsigned>(blocks, Threads);
     const unsigned begin = threadIdx.x * share;
-    mine_ = begin < gridDim.x ? get<Statistic>(partials[begin]) : statistic().identity();
+    mine_ = begin < blocks ? get<Statistic>(partials[begin]) : statistic().identity();
 #pragma unroll 1
-    for (unsigned block = begin + 1; block < least(begin + share, gridDim.x); ++block) {
+    for (unsigned block = begin + 1; block < least(begin + share, blocks); ++block) {
       mine_ = statistic().merge(mine_, get<Statistic>(partials[block]));
     }
   }
@@ -82,7 +86,8 @@ class collector {
 
   /// By one whole warp.
   __device__ __forceinline__ void settle(total& result) {
-    const total merged = across<warps>(lane_index() < warps ? shared_.of_warp[lane_index()] : statistic().identity());
+    constexpr int width = merges_warps<Statistic> ? warp_size : warps;
+    const total merged = across<width>(lane_index() < warps ? shared_.of_warp[lane_index()] : statistic().identity());
     if (lane_index() == 0) result = merged;
   }
 
@@ -91,11 +96,7 @@ class collector {
 
   template <int Width>
   __device__ __forceinline__ total across(const total& value) const {
-    if constexpr (requires { Statistic::merge_warp(value); }) {
-      return Statistic::merge_warp(value);
-    } else {
-      return merge_lanes<Width>(value, [&](const total& a, const total& b) { return statistic().merge(a, b); });
-    }
+    return merge_lanes<to::first>(aligned_lanes<Width>{whole_warp}, value, statistic());
   }
 
   __device__ __forceinline__ void leave_for_block(const total& of_warp) {
@@ -158,7 +159,7 @@ class collector<Statistic, Job, Threads> {
   }
 
   template <class Partials>
-  __device__ __forceinline__ void fetch(in_sums& sums, const Partials* /*partials*/) {
+  __device__ __forceinline__ void fetch(in_sums& sums, const Partials* /*partials*/, unsigned /*blocks*/) {
     if (threadIdx.x < total::words) fetched_ = static_cast<int64_t>(atomicExch(&sums.word[threadIdx.x], 0));
   }
 
@@ -197,7 +198,7 @@ class collector<Statistic, Job, Threads> {
         values[round] = four_cells(table_.cell[i][0]) + (four_cells(table_.cell[i][1]) << digit_bits);
     }
 #pragma unroll
-    for (int64_t& value : values) value = merge_lanes<team>(value, [](int64_t a, int64_t b) { return a + b; });
+    for (int64_t& value : values) value = merge_lanes<to::first>(aligned_lanes<team>{whole_warp}, value, limb_sum{});
 #pragma unroll
     for (int round = 0; round < rounds; ++round) {
       if (word_in(round) < total::words && threadIdx.x % team == 0) use(word_in(round), values[round]);

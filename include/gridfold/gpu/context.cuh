@@ -21,7 +21,7 @@ struct mailbox {
 struct kernel_facts {
   int processors;
   int resident_blocks;
-  bool can_overlap;  ///< It was compiled with the wait that lets its launch overlap the kernel before it.
+  launch_kind quickest;  ///< Overlapping, if it was compiled with the wait that allows that.
 };
 
 class context_state {
@@ -42,16 +42,14 @@ class context_state {
 
     const relaxed_capture_scope relaxed;
     cudaFuncAttributes attributes{};
-    int device = 0;
-    int processors = 0;
+    const int processors = count_processors();
     int blocks = 0;
     check_cuda(cudaFuncGetAttributes(&attributes, kernel), "load a kernel");
     check_cuda(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes),
                "reserve shared memory");
-    check_cuda(cudaGetDevice(&device), "query the GPU");
-    check_cuda(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, device), "query the GPU");
     check_cuda(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, threads, shared_bytes), "query the GPU");
-    return kernels_[kernel] = {processors, processors * blocks, attributes.ptxVersion >= 90};
+    return kernels_[kernel] = {processors, processors * blocks,
+                               attributes.ptxVersion >= 90 ? launch_kind::overlapping : launch_kind::plain};
   }
 
   /// There are as many mailboxes as blocking calls have ever run at once.

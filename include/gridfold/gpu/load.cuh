@@ -31,7 +31,7 @@ inline constexpr bool alignable = std::is_pointer_v<Reader> && 16 % sizeof(value
 
 /// How many values early to start, for packs of `per_pack`.
 template <class Reader>
-int skew_of(const Reader& reader, int per_pack) {
+GRIDFOLD_INLINE int skew_of(const Reader& reader, int per_pack) {
   if constexpr (alignable<Reader>) {
     return static_cast<int>(reinterpret_cast<uintptr_t>(reader) / sizeof(*reader) % per_pack);
   } else if constexpr (is_zipped<Reader>) {

@@ -16,6 +16,36 @@ inline void check_cuda(cudaError_t result, const char* doing) {
   throw gpu_error(std::string("gridfold: could not ") + doing + ": " + cudaGetErrorString(result));
 }
 
+enum class launch_kind : uint8_t {
+  plain,
+  overlapping,  ///< The kernel may start before the one ahead of it ends, and must wait for that itself.
+  cooperative,
+};
+
+inline cudaError_t launch_kernel(const void* kernel, dim3 blocks, dim3 threads, size_t shared_bytes,
+                                 cudaStream_t stream, launch_kind kind, void** arguments) {
+  cudaLaunchAttribute attribute{};
+  if (kind == launch_kind::overlapping) {
+    attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    attribute.val.programmaticStreamSerializationAllowed = 1;
+  } else {
+    attribute.id = cudaLaunchAttributeCooperative;
+    attribute.val.cooperative = 1;
+  }
+  const cudaLaunchConfig_t config{blocks, threads,    shared_bytes,
+                                  stream, &attribute, kind == launch_kind::plain ? 0U : 1U};
+  return cudaLaunchKernelExC(&config, kernel, arguments);
+}
+
+/// Of the current device.
+inline int count_processors() {
+  int device = 0;
+  int processors = 0;
+  check_cuda(cudaGetDevice(&device), "query the GPU");
+  check_cuda(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, device), "query the GPU");
+  return processors;
+}
+
 /// Driver functions, found through the runtime so that a program links and starts with no driver installed.
 class driver {
   template <class Function>

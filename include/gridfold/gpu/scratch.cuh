@@ -114,7 +114,7 @@ class scratch_lease {
     if (!capturing) slot_ = pool.take(stream_, kernels);
     if (slot_ != nullptr) {
       space_ = pool.space_of(*slot_);
-      if (kernels > 1) sequence_ = std::unique_lock(slot_->sequence);
+      sequence_ = std::unique_lock(slot_->sequence);
       return;
     }
     const relaxed_capture_scope relaxed;

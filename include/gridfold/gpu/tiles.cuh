@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gridfold/gpu/load.cuh"
-#include "gridfold/group/warp.cuh"
+#include "gridfold/group/lanes.cuh"
 #include "gridfold/plan/whole.hpp"
 
 namespace gridfold::detail {
@@ -21,12 +21,13 @@ class warp_tiles {
   int64_t end;
   int64_t step;
 
-  __device__ __forceinline__ warp_tiles(const input<Reader>& values, dtype type, const gpu_plan& plan, unsigned warp)
+  __device__ __forceinline__ warp_tiles(const input<Reader>& values, dtype type, const gpu_plan& plan, unsigned block,
+                                        unsigned warp)
       : values_(values), type_(type) {
     const int64_t length = InOrder ? plan.tiles_per_warp * tile_size : tile_size;
-    begin = (blockIdx.x * plan.warps + warp) * length - plan.skew;
+    begin = (block * plan.warps + warp) * length - plan.skew;
     end = warp >= plan.warps ? begin : InOrder ? least(begin + length, values.size) : values.size;
-    step = int64_t{tile_size} * (InOrder ? 1 : gridDim.x * plan.warps);
+    step = int64_t{tile_size} * (InOrder ? 1 : plan.blocks * plan.warps);
   }
 
   /// Whether a tile is the warp's, and hangs over neither end of the array.

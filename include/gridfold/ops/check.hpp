@@ -26,8 +26,29 @@ void check_input(const input<Reader>& values) {
                  [](const void* address, size_t alignment) { check_address(address, alignment, "the values"); });
 }
 
+template <class Reader, class Operation>
+GRIDFOLD_HD constexpr void check_pairing() {
+  using T = value_of<Reader>;
+  static_assert(std::is_trivially_copyable_v<T> || element<T>, "gridfold: values must be trivially copyable");
+  static_assert(is_zipped<Reader> == std::same_as<Operation, dot>,
+                "gridfold: dot takes a zip of two arrays; any other operation needs a map over the zip");
+  if constexpr (is_zipped<Reader>) {
+    static_assert(dtype_of<T> == dtype_of<value_of<decltype(Reader::second)>>,
+                  "gridfold: dot needs two arrays of one type");
+  }
+  if constexpr (folded<Operation>) {
+    using value = typename Operation::total;
+    if constexpr (element<T> && element<value> && !std::same_as<value, bool>) {
+      static_assert(sizeof(value) >= sizeof(T) && (float_element<value> || !float_element<T>),
+                    "gridfold: the identity's type is too narrow for these values; give it theirs");
+    }
+  } else {
+    static_assert(element<T>, "gridfold: built-in operations take floats, integers and bool; use a map or a fold");
+  }
+}
+
 template <class Operation>
-constexpr bool can_yield(dtype from, dtype to) {
+GRIDFOLD_HD constexpr bool can_yield(dtype from, dtype to) {
   switch (Operation::yields) {
     case result_kind::index: return to == dtype::int64;
     case result_kind::truth: return to == dtype::boolean;
@@ -36,6 +57,22 @@ constexpr bool can_yield(dtype from, dtype to) {
       if (is_float(to)) return is_float(from) || Operation::id != operation::prod;
       return !is_float(from) && (is_integer(to) || (to == from && Operation::yields == result_kind::element));
   }
+}
+
+/// For device code, which cannot throw: the checks on a task that its types settle, and the one that they do not.
+template <class Reader, class Operation, class Result>
+GRIDFOLD_HD constexpr void check_types() {
+  check_pairing<Reader, Operation>();
+  if constexpr (!folded<Operation>) {
+    static_assert(can_yield<Operation>(dtype_of<value_of<Reader>>, dtype_of<Result>),
+                  "gridfold: the operation cannot give this type of result for these values");
+  }
+}
+
+template <class Operation>
+GRIDFOLD_INLINE bool is_valid([[maybe_unused]] const Operation& op) {
+  if constexpr (requires { op.is_valid(); }) return op.is_valid();
+  return true;
 }
 
 template <class Operation>

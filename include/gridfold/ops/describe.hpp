@@ -13,6 +13,7 @@ struct from_tallies {
   static constexpr operation id = Id;
   static constexpr const char* name = Id == operation::count ? "count" : Id == operation::nans ? "nans" : "infs";
   static constexpr auto yields = result_kind::index;
+  static constexpr bool needs_count = Id == operation::count;
   template <class T>
   using statistics = sum::statistics<T>;
 
@@ -21,6 +22,13 @@ struct from_tallies {
     const auto& total = get<sum_statistic<T>>(totals);
     if (Id == operation::count) return out.put_bits(total.count(settings.skip_nan));
     out.put_bits(Id == operation::nans ? total.tallies[nan_terms] : total.infinities());
+  }
+
+  template <class T, class Summaries>
+  GRIDFOLD_INLINE bool decide(const Summaries& summaries, result_writer out) const {
+    const sum_summary& summary = get<sum_statistic<T>>(summaries);
+    out.put_bits(Id == operation::count ? summary.terms : 0);
+    return is_finite(summary.sum.head) && is_finite(summary.sum.low);
   }
 };
 

@@ -7,13 +7,6 @@
 namespace gridfold {
 namespace detail {
 
-/// An integer's magnitude and sign.
-template <std::unsigned_integral U>
-GRIDFOLD_INLINE unpacked unpack_integer(U bits, dtype type) {
-  const bool negative = is_signed_integer(type) && static_cast<std::make_signed_t<U>>(bits) < 0;
-  return {negative ? static_cast<U>(-bits) : bits, 0, negative};
-}
-
 template <bool Highest>
 struct extreme_value {
   static constexpr operation id = Highest ? operation::max : operation::min;
@@ -30,11 +23,17 @@ struct extreme_value {
     const auto& total = get<extremes_statistic<T>>(totals);
     if (total.has_nan(settings.skip_nan) || total.is_empty()) return out.put_bits(when_empty(out.to.type));
 
-    const auto bits = ordering<T>(settings.type).value(Highest ? total.highest : total.lowest);
-    if constexpr (float_element<T>) {
+    put<T>(ordering<T>(settings.type).value(Highest ? total.highest : total.lowest), settings.type, out);
+  }
+
+  template <class T>
+  GRIDFOLD_INLINE static void put(bits_of<T> bits, dtype type, result_writer out) {
+    if (out.to.type == type) {
+      out.put_bits(is_nan(detail::bit_cast<T>(bits)) ? when_empty(type) : bits);
+    } else if constexpr (float_element<T>) {
       out.put_bits(convert(out.format(), format_of<T>(), bits));
     } else {
-      const unpacked value = unpack_integer(bits, settings.type);
+      const unpacked value = unpack_integer(bits, type);
       out.put_integer(value.mantissa, value.negative, when_empty(out.to.type));
     }
   }

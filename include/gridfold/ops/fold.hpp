@@ -56,6 +56,12 @@ GRIDFOLD_STAND_IN(logical_and, &&)
 GRIDFOLD_STAND_IN(logical_or, ||)
 #undef GRIDFOLD_STAND_IN
 
+/// Operators that are known to be addition.
+template <class Operator>
+inline constexpr bool adds = std::same_as<Operator, plus>;
+template <class Argument>
+inline constexpr bool adds<known_operator<std::plus<Argument>>> = true;
+
 /// Operators that commute on numbers. On a user's type, a matrix say, they may not.
 template <class Operator>
 inline constexpr bool commutes_on_numbers = std::same_as<Operator, plus>;
@@ -64,14 +70,14 @@ inline constexpr bool commutes_on_numbers = std::same_as<Operator, plus>;
 
 /// Declares that an operator's operands may be swapped, which lets the GPU read in the fastest order.
 template <class Operator>
-auto commutative(Operator combine) {
+GRIDFOLD_INLINE auto commutative(Operator combine) {
   return detail::declared_commutative<Operator>{combine};
 }
 
 /// Combines the values, converted to the identity's type, with an associative operator. They meet in element order
 /// unless the operator is `commutative`. The identity must change no value on either side: it is used many times.
 template <class Operator, class Value>
-auto fold(Operator combine, Value identity) {
+GRIDFOLD_INLINE auto fold(Operator combine, Value identity) {
   using namespace detail;
   static_assert(std::is_trivially_copyable_v<Value>, "gridfold: a fold's type must be trivially copyable");
   if constexpr (std::is_invocable_v<known_operator<Operator>, Value, Value>) {
@@ -82,7 +88,7 @@ auto fold(Operator combine, Value identity) {
 }
 
 template <class Operator, class Value>
-auto fold(detail::declared_commutative<Operator> declared, Value identity) {
+GRIDFOLD_INLINE auto fold(detail::declared_commutative<Operator> declared, Value identity) {
   const auto plain = fold(declared.combine, identity);
   return detail::fold_operation<decltype(plain.combine), Value, true>{{plain.combine, identity}};
 }

@@ -3,6 +3,7 @@
 
 #include <tuple>
 
+#include "gridfold/core/bundle.hpp"
 #include "gridfold/ops/describe.hpp"
 #include "gridfold/ops/fold.hpp"
 
@@ -10,17 +11,22 @@ namespace gridfold {
 
 template <class... Operations>
 struct fused {
-  std::tuple<Operations...> operations;
+  detail::bundle<Operations...> operations;
 };
 
 /// The operations together, reading the values once and sharing what statistics they can. The result is a tuple.
 template <class... Operations>
-fused<Operations...> fuse(Operations... operations) {
+GRIDFOLD_INLINE fused<Operations...> fuse(Operations... operations) {
   static_assert(sizeof...(Operations) > 0, "gridfold: fuse needs an operation");
-  return {{operations...}};
+  return {detail::bundle_of(operations...)};
 }
 
 namespace detail {
+
+template <class Operation>
+inline constexpr bool is_fused = false;
+template <class... Operations>
+inline constexpr bool is_fused<fused<Operations...>> = true;
 
 /// An operation with one result, and where that goes.
 template <class Operation>
@@ -29,82 +35,94 @@ struct task {
   output to;
 };
 
-template <class Operation, class T>
+template <class Operation, class T, template <class...> class Tuple>
 struct result_type {
   using type = default_result<Operation::yields, T>;
 };
 
-template <class Operation, class T>
-using result_of = typename result_type<Operation, T>::type;
+/// What an operation gives for values of T, unless the caller names a type.
+template <class Operation, class T, template <class...> class Tuple = std::tuple>
+using result_of = typename result_type<Operation, T, Tuple>::type;
 
-template <folded Operation, class T>
-struct result_type<Operation, T> {
+template <folded Operation, class T, template <class...> class Tuple>
+struct result_type<Operation, T, Tuple> {
   using type = typename Operation::total;
 };
 
-template <class T>
-struct result_type<plus, T> {
+template <class T, template <class...> class Tuple>
+struct result_type<plus, T, Tuple> {
   using type = T;
 };
 
-template <class T>
-struct result_type<describe, T> {
+template <class T, template <class...> class Tuple>
+struct result_type<describe, T, Tuple> {
   using type = description<T>;
 };
 
-template <class... Operations, class T>
-struct result_type<fused<Operations...>, T> {
-  using type = std::tuple<result_of<Operations, T>...>;
+template <class... Operations, class T, template <class...> class Tuple>
+struct result_type<fused<Operations...>, T, Tuple> {
+  using type = Tuple<result_of<Operations, T, Tuple>...>;
 };
 
-/// The tasks that write an operation's result to `to`, which is not read.
+/// A task that still knows its result's type, for checks at compile time.
 template <class Operation, class Result>
-auto tasks_of(const Operation& op, Result* to) {
+struct typed_task {
+  task<Operation> untyped;
+};
+
+template <class Operation, class Result>
+GRIDFOLD_INLINE typed_task<Operation, Result> task_for(const Operation& op, Result* to, bool allow_empty = false) {
   if constexpr (folded<Operation>) {
     static_assert(std::same_as<Result, typename Operation::total>, "gridfold: a fold's result has its identity's type");
   } else {
     static_assert(element<Result>, "gridfold: a result must be a float, an integer or bool");
   }
-  return std::tuple{task<Operation>{op, {to, dtype_of<Result>}}};
+  return {{op, {to, dtype_of<Result>, allow_empty}}};
+}
+
+/// The tasks that write an operation's result to `to`, which is not read.
+template <class Operation, class Result>
+GRIDFOLD_INLINE auto tasks_of(const Operation& op, Result* to) {
+  return bundle_of(task_for(op, to));
 }
 
 template <class Result>
-auto tasks_of(plus op, Result* to) {
+GRIDFOLD_INLINE auto tasks_of(plus op, Result* to) {
   return tasks_of(fold(op, Result{}), to);
 }
 
 template <class T, class Sum, class Real>
-auto tasks_of(describe op, description<T, Sum, Real>* to) {
-  const auto field = [to]<class Operation, class Field>(Operation part, Field description<T, Sum, Real>::* member) {
-    return task<Operation>{part, {to == nullptr ? nullptr : &(to->*member), dtype_of<Field>, true}};
-  };
+GRIDFOLD_INLINE auto tasks_of(describe op, description<T, Sum, Real>* to) {
   using all = description<T, Sum, Real>;
-  return std::tuple{field(count{}, &all::count),
-                    field(nans{}, &all::nans),
-                    field(infs{}, &all::infs),
-                    field(sum{}, &all::sum),
-                    field(mean{}, &all::mean),
-                    field(var{op.correction}, &all::var),
-                    field(stddev{op.correction}, &all::std),
-                    field(min{}, &all::min),
-                    field(max{}, &all::max),
-                    field(argmin{}, &all::argmin),
-                    field(argmax{}, &all::argmax)};
+  const auto field = [to](auto part, auto member) {
+    return task_for(part, to == nullptr ? nullptr : &(to->*member), true);
+  };
+  return bundle_of(field(count{}, &all::count), field(nans{}, &all::nans), field(infs{}, &all::infs),
+                   field(sum{}, &all::sum), field(mean{}, &all::mean), field(var{op.correction}, &all::var),
+                   field(stddev{op.correction}, &all::std), field(min{}, &all::min), field(max{}, &all::max),
+                   field(argmin{}, &all::argmin), field(argmax{}, &all::argmax));
 }
 
-template <class... Operations, class... Results>
-auto tasks_of(const fused<Operations...>& op, std::tuple<Results...>* to);
+template <class... Operations, template <class...> class Tuple, class... Results>
+GRIDFOLD_INLINE auto tasks_of(const fused<Operations...>& op, Tuple<Results...>* to);
 
 /// With an output for each operation.
 template <class... Operations, class... Results>
-auto tasks_of_each(const fused<Operations...>& op, Results*... to) {
+GRIDFOLD_INLINE auto tasks_of_each(const fused<Operations...>& op, Results*... to) {
   static_assert(sizeof...(Operations) == sizeof...(Results), "gridfold: each fused operation needs one output");
-  return std::apply([&](const auto&... parts) { return std::tuple_cat(tasks_of(parts, to)...); }, op.operations);
+  const auto each = [](const Operations&... parts, Results*... outputs) { return joined(tasks_of(parts, outputs)...); };
+  return unbundle(each, joined(op.operations, bundle_of(to...)));
 }
 
-template <class... Operations, class... Results>
-auto tasks_of(const fused<Operations...>& op, std::tuple<Results...>* to) {
-  return std::apply([&](auto&... results) { return tasks_of_each(op, &results...); }, *to);
+GRIDFOLD_EITHER_SIDE
+template <class Fused, class Tuple, size_t... Indices>
+GRIDFOLD_INLINE auto tasks_of_members(const Fused& op, Tuple* to, std::index_sequence<Indices...> /*indices*/) {
+  return tasks_of_each(op, &get<Indices>(*to)...);
+}
+
+template <class... Operations, template <class...> class Tuple, class... Results>
+GRIDFOLD_INLINE auto tasks_of(const fused<Operations...>& op, Tuple<Results...>* to) {
+  return tasks_of_members(op, to, std::index_sequence_for<Results...>{});
 }
 
 }  // namespace detail

@@ -33,8 +33,14 @@ struct indexed_job<T, std::index_sequence<Indices...>, Operations...> {
   status* faults;
 
   /// Calls `visit(task)` for each, which may change it.
+  GRIDFOLD_EITHER_SIDE
   template <class Visit>
-  void edit_tasks(Visit visit) {
+  GRIDFOLD_INLINE void edit_tasks(Visit visit) {
+    (visit(get<std::index_sequence<Indices>>(tasks)), ...);
+  }
+
+  template <class Visit>
+  GRIDFOLD_INLINE void for_each_task(Visit visit) const {
     (visit(get<std::index_sequence<Indices>>(tasks)), ...);
   }
 
@@ -66,7 +72,7 @@ template <class T, class... Operations>
 using job = indexed_job<T, std::index_sequence_for<Operations...>, Operations...>;
 
 template <class T, class... Operations>
-job<T, Operations...> make_job(dtype type, bool skip_nan, const task<Operations>&... tasks) {
+GRIDFOLD_INLINE job<T, Operations...> make_job(dtype type, bool skip_nan, const task<Operations>&... tasks) {
   static_assert((int{std::same_as<Operations, logsumexp>} + ...) <= 1, "gridfold: logsumexp can be fused only once");
   settings chosen{type, skip_nan};
   const auto ask_for_precision = [&]<class Operation>(const task<Operation>& task) {
@@ -80,7 +86,7 @@ job<T, Operations...> make_job(dtype type, bool skip_nan, const task<Operations>
 
 /// The same job again, for when logsumexp asks for it. The other tasks are finished by then.
 template <class Job>
-Job second_pass_of(Job job) {
+GRIDFOLD_INLINE Job second_pass_of(Job job) {
   job.settings.is_second_pass = true;
   job.edit_tasks([]<class Operation>(task<Operation>& task) {
     if (!std::same_as<Operation, logsumexp>) task.to.address = nullptr;

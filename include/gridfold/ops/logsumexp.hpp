@@ -23,7 +23,7 @@ struct logsumexp {
     const auto& extremes = get<extremes_statistic<T>>(totals);
     const long_view sum = get<exponentials_statistic<T>>(totals).finite.view();
     const auto peak_bits = ordering<T>(settings.type).value(extremes.highest);
-    const double peak = as_double(detail::bit_cast<T>(peak_bits), settings.type);
+    const double peak = nearest_double(detail::bit_cast<T>(peak_bits), settings.type);
     const auto put = [&](double result) { out.put_bits(convert(out.format(), format_of<double>(), to_bits(result))); };
 
     *settings.handover = {peak_bits, false};
@@ -32,7 +32,7 @@ struct logsumexp {
     if (!is_finite(peak)) return put(peak);
     if (settings.is_second_pass || magnitude(peak) == 0) return put(around_peak(peak, sum));
     if (magnitude(peak) <= magnitude(exp_window)) {
-      const double result = add_log(0, rounded(leading<5>::of(sum).value()), 0);
+      const double result = add_log(0, nearest_double(leading<5>::of(sum).value()), 0);
       if (greatest(magnitude(peak), magnitude(result)) >= magnitude(1)) return put(result);
     }
     settings.handover->is_needed = true;
@@ -41,30 +41,14 @@ struct logsumexp {
  private:
   GRIDFOLD_INLINE static uint64_t magnitude(double value) { return detail::to_bits(value) << 1; }
 
-  GRIDFOLD_INLINE static double rounded(detail::unrounded value) {
-    return detail::bit_cast<double>(round_to(detail::format_of<double>(), value));
-  }
-
   /// The peak's own term comes off before any rounding, or it would absorb the small ones.
   GRIDFOLD_INLINE static double around_peak(double peak, detail::long_view sum) {
     using namespace detail;
     const int ones = -sum.lowest / limb_bits;
     const auto less_one = [=](int i) { return sum[i] - (i == ones ? 1 : 0); };
-    const double others = rounded(
+    const double others = nearest_double(
         leading<3>::of_columns(least(sum.first, ones), greatest(sum.last, ones + 1), sum.lowest, less_one).value());
-    const double whole = ieee::add(1.0, others);
-    return add_log(peak, whole, ieee::error_of_sum(1.0, others, whole));
-  }
-
-  template <class T>
-  GRIDFOLD_INLINE static double as_double(T value, [[maybe_unused]] dtype type) {
-    using namespace detail;
-    if constexpr (float_element<T>) {
-      return to_double(value);
-    } else {
-      const unpacked parts = unpack_integer(value, type);
-      return rounded({parts.mantissa, 0, parts.negative, false});
-    }
+    return add_log1p(peak, others);
   }
 };
 

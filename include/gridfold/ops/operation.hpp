@@ -6,10 +6,14 @@
 //   finish<T>(totals, settings, out)    which turns their totals into the result
 // and, if an integer result can overflow, `bound(largest, n)`: its greatest magnitude for n values up to `largest`.
 // `needs_values` makes an empty array an error, and `needs_digits` asks for long sums that have been settled.
+//
+// One that rests on exact sums also has `decide<T>(summaries, out)`, which gives finish's result from enclosures of the
+// sums, or returns false. `needs_count` asks for the number of terms with them.
 #pragma once
 
 #include "gridfold/core/error.hpp"
 #include "gridfold/core/type_list.hpp"
+#include "gridfold/exact/enclosed_arithmetic.hpp"
 #include "gridfold/exact/leading.hpp"
 #include "gridfold/statistics/batch.hpp"
 
@@ -99,6 +103,24 @@ struct result_writer {
     const uint64_t limit = !negative ? highest : is_signed_integer(to.type) ? highest + 1 : 0;
     if (magnitude > limit) return put_overflow(when_faulted);
     put_bits(negative ? -magnitude : magnitude);
+  }
+
+  /// False if the enclosure leaves the result in doubt. For an integer type, its parts must be whole numbers.
+  GRIDFOLD_INLINE bool try_put(enclosed value) const {
+    if (wants_float()) {
+      uint64_t bits = 0;
+      const bool decided = try_round(value, format(), bits);
+      put_bits(bits);
+      return decided;
+    }
+    if (!(value.is_exact() && magnitude_of(value.head) < 0x1p61 && magnitude_of(value.low) < 0x1p61)) return false;
+    put_signed(static_cast<int64_t>(value.head) + static_cast<int64_t>(value.low));
+    return true;
+  }
+
+  GRIDFOLD_INLINE void put_signed(int64_t sum) const {
+    if (to.type == dtype::int64) return put_bits(sum);
+    put_integer(sum < 0 ? -sum : sum, sum < 0, 0);
   }
 
   GRIDFOLD_INLINE void put_overflow(uint64_t in_its_place) const {

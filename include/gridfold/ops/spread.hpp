@@ -3,7 +3,7 @@
 
 #include "gridfold/exact/variance.hpp"
 #include "gridfold/ops/operation.hpp"
-#include "gridfold/statistics/products.hpp"
+#include "gridfold/statistics/running_sum.hpp"
 
 namespace gridfold {
 namespace detail {
@@ -14,16 +14,20 @@ struct spread {
   static constexpr const char* name = Root ? "stddev" : "var";
   static constexpr auto yields = result_kind::real;
   static constexpr bool needs_digits = true;
+  static constexpr bool needs_count = true;
   template <class T>
   using statistics = type_list<sum_statistic<T>, products_statistic<T>>;
 
   /// The divisor is n - correction. A multiple of 1/1024, within ±2^50.
   double correction = 0;
 
-  void check() const {
+  GRIDFOLD_INLINE bool is_valid() const {
     const double scaled = correction * (1 << correction_fraction_bits);
-    if (!is_finite(scaled) || scaled < -0x1p60 || scaled > 0x1p60 ||
-        scaled != static_cast<double>(scaled_correction())) {
+    return is_finite(scaled) && magnitude_of(scaled) <= 0x1p60 && scaled == static_cast<double>(scaled_correction());
+  }
+
+  void check() const {
+    if (!is_valid()) {
       refuse("correction must be a multiple of 1/1024 within 2^50 of zero, not " + std::to_string(correction));
     }
   }
@@ -32,13 +36,31 @@ struct spread {
   GRIDFOLD_INLINE void finish(const Totals& totals, const settings& settings, result_writer out) const {
     const auto& sum = get<sum_statistic<T>>(totals);
     const int64_t n = sum.count(settings.skip_nan);
-    const int64_t freedom = (n << correction_fraction_bits) - scaled_correction();
+    const int64_t freedom = scaled_freedom(n);
     if (n == 0 || freedom <= 0 || sum.has_nan(settings.skip_nan) || sum.infinities() != 0) return out.put_nan();
     const auto result = variance(sum.finite.view(), get<products_statistic<T>>(totals).finite.view(), n, freedom);
     out.put_rounded(Root ? result.square_root() : result.value());
   }
 
+  template <class T, class Summaries>
+  GRIDFOLD_INLINE bool decide(const Summaries& summaries, result_writer out) const {
+    const sum_summary& total = get<sum_statistic<T>>(summaries);
+    const int64_t freedom = scaled_freedom(total.terms);
+    if (total.terms == 0 || freedom <= 0 || freedom > int64_t{1} << 53) return false;
+    const auto n = static_cast<double>(total.terms);
+    const enclosed sum = normalised(total.sum);
+    const enclosed excess = product(get<products_statistic<T>>(summaries).sum, {n}) + -product(sum, sum);
+    constexpr double scale = 1 << correction_fraction_bits;
+    const enclosed scaled{excess.head * scale, excess.low * scale, excess.high * scale};
+    const enclosed result = quotient(quotient(scaled, n), static_cast<double>(freedom));
+    return out.try_put(Root ? square_root(result) : result);
+  }
+
  private:
+  GRIDFOLD_INLINE int64_t scaled_freedom(int64_t n) const {
+    return (n << correction_fraction_bits) - scaled_correction();
+  }
+
   GRIDFOLD_INLINE int64_t scaled_correction() const {
     return static_cast<int64_t>(correction * (1 << correction_fraction_bits));
   }
@@ -66,6 +88,11 @@ struct norm {
     if (squares.has_nan(settings.skip_nan)) return out.put_nan();
     if (squares.infinities() != 0) return out.put_infinity(false);
     out.put_rounded(detail::leading<5>::of(squares.finite.view()).square_root());
+  }
+
+  template <class T, class Summaries>
+  GRIDFOLD_INLINE bool decide(const Summaries& summaries, detail::result_writer out) const {
+    return out.try_put(square_root(detail::get<detail::products_statistic<T>>(summaries).sum));
   }
 };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gridfold/ops/operation.hpp"
-#include "gridfold/statistics/products.hpp"
+#include "gridfold/statistics/running_sum.hpp"
 
 namespace gridfold {
 namespace detail {
@@ -31,6 +31,11 @@ GRIDFOLD_INLINE void put_sum(const Total& total, const settings& settings, const
   out.put_integer(sum.mantissa >> -sum.exponent, sum.negative, 0);
 }
 
+/// Otherwise only the tallies know the sign of its zero.
+GRIDFOLD_INLINE bool has_left_negative_zero(const sum_summary& summary) {
+  return to_bits(summary.sum.head) != to_bits(-0.0);
+}
+
 }  // namespace detail
 
 struct sum {
@@ -46,12 +51,19 @@ struct sum {
   GRIDFOLD_INLINE void finish(const Totals& totals, const detail::settings& settings, detail::result_writer out) const {
     detail::put_sum<T>(detail::get<detail::sum_statistic<T>>(totals), settings, out);
   }
+
+  template <class T, class Summaries>
+  GRIDFOLD_INLINE bool decide(const Summaries& summaries, detail::result_writer out) const {
+    const auto& summary = detail::get<detail::sum_statistic<T>>(summaries);
+    return out.try_put(summary.sum) && has_left_negative_zero(summary);
+  }
 };
 
 struct mean {
   static constexpr operation id = operation::mean;
   static constexpr const char* name = "mean";
   static constexpr auto yields = detail::result_kind::real;
+  static constexpr bool needs_count = true;
   template <class T>
   using statistics = sum::statistics<T>;
 
@@ -59,6 +71,12 @@ struct mean {
   GRIDFOLD_INLINE void finish(const Totals& totals, const detail::settings& settings, detail::result_writer out) const {
     const auto& total = detail::get<detail::sum_statistic<T>>(totals);
     detail::put_quotient(total, total.count(settings.skip_nan), settings, out);
+  }
+
+  template <class T, class Summaries>
+  GRIDFOLD_INLINE bool decide(const Summaries& summaries, detail::result_writer out) const {
+    const auto& summary = detail::get<detail::sum_statistic<T>>(summaries);
+    return out.try_put(quotient(summary.sum, static_cast<double>(summary.terms))) && has_left_negative_zero(summary);
   }
 };
 
@@ -75,6 +93,12 @@ struct dot {
   template <class T, class Totals>
   GRIDFOLD_INLINE void finish(const Totals& totals, const detail::settings& settings, detail::result_writer out) const {
     detail::put_sum<T>(detail::get<detail::products_statistic<T>>(totals), settings, out);
+  }
+
+  template <class T, class Summaries>
+  GRIDFOLD_INLINE bool decide(const Summaries& summaries, detail::result_writer out) const {
+    const auto& summary = detail::get<detail::products_statistic<T>>(summaries);
+    return out.try_put(summary.sum) && has_left_negative_zero(summary);
   }
 };
 

@@ -1,7 +1,6 @@
 // How a whole array is shared out: over a GPU's warps, or over CPU threads.
 #pragma once
 
-#include "gridfold/core/error.hpp"
 #include "gridfold/core/executor.hpp"
 #include "gridfold/core/vote.hpp"
 
@@ -40,14 +39,15 @@ inline constexpr int single_block_rounds = 2;
 /// H100, float32 sum of 1 MiB: 3.2 us with four busy warps in a block, and 3.6 with sixteen.
 inline constexpr int least_busy_warps = 4;
 
-inline gpu_plan plan_on_gpu(int64_t size, int skew, const kernel_shape& kernel) {
+/// It has no blocks if the partial results of as many as it needs would not fit in scratch.
+GRIDFOLD_INLINE gpu_plan plan_on_gpu(int64_t size, int skew, const kernel_shape& kernel) {
   const int64_t warps = kernel.threads / warp_size;
   const int64_t tiles = divide_up<int64_t>(size + skew, int64_t{warp_size} * kernel.values_per_batch);
   if (tiles <= warps * single_block_rounds) return {1, static_cast<unsigned>(warps), skew, divide_up(tiles, warps)};
 
   const int64_t room = least<int64_t>(max_blocks, (scratch_bytes - zeroed_scratch_bytes) / kernel.partial_bytes);
   const int64_t needed = divide_up(size, kernel.threads * max_values_per_thread);
-  if (needed > room) refuse("too many values for a fold over so large a type: " + std::to_string(size));
+  if (needed > room) return {};
 
   // A short array is spread over the processors before any block is filled.
   const int64_t most = greatest(least<int64_t>(kernel.resident_blocks, room), needed);

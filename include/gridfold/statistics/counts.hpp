@@ -15,6 +15,10 @@ struct counts_statistic {
   GRIDFOLD_INLINE static total identity() { return {0, 0}; }
   GRIDFOLD_INLINE static total merge(total a, total b) { return {a.values + b.values, a.nonzero + b.nonzero}; }
 
+  GRIDFOLD_INLINE static total of(T value, int64_t /*index*/, dtype /*type*/) {
+    return {1, packed<T>::nonzero(to_bits(value)) != 0 ? 1 : 0};
+  }
+
   template <int Packs>
   GRIDFOLD_INLINE static void add(total& so_far, batch<T, Packs> values, const settings& settings) {
     if (settings.skip_nan) values.drop_nans();

@@ -53,6 +53,12 @@ struct extremes_statistic {
 
   GRIDFOLD_INLINE static total identity() { return {nowhere, nowhere, nowhere, ~key{0}, 0}; }
 
+  GRIDFOLD_INLINE static total of(T value, int64_t index, dtype type) {
+    if (is_nan(value)) return {nowhere, nowhere, index, ~key{0}, 0};
+    const key its = ordering<T>(type).key(to_bits(value));
+    return {index, index, nowhere, its, its};
+  }
+
   GRIDFOLD_INLINE static total merge(total a, const total& b) {
     if (b.lowest < a.lowest || (b.lowest == a.lowest && b.lowest_index < a.lowest_index)) {
       a.lowest = b.lowest;

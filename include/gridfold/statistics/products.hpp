@@ -55,7 +55,7 @@ struct product_terms {
         sums[0].add(product);
         if constexpr (sizeof(T) == 8) {
           sums[1].add(ieee::fma(x, y, -product));
-          exact &= !may_have_underflowed(product) | is_zero(x) | is_zero(y);
+          exact &= error_is_a_double(x, y, product);
         }
       }
     }
@@ -72,6 +72,10 @@ struct product_terms {
       split_product(values[i], second_of(values)[i], [&](scaled_integer piece) { column.template add<bits>(piece); });
     }
     return all_negative_zero;
+  }
+
+  GRIDFOLD_INLINE static bool error_is_a_double(double x, double y, double product) {
+    return !may_have_underflowed(product) | is_zero(x) | is_zero(y);
   }
 
  private:

@@ -18,6 +18,12 @@ struct running_product_statistic {
 
   GRIDFOLD_INLINE static total identity() { return {1, 0}; }
 
+  GRIDFOLD_INLINE static total of(T value, int64_t /*index*/, dtype /*type*/) {
+    int exponent = 0;
+    const double mantissa = take_exponent(factor(value, exponent), exponent);
+    return {mantissa, exponent};
+  }
+
   GRIDFOLD_INLINE static total merge(total a, total b) {
     int exponent = 0;
     const double mantissa = take_exponent(ieee::multiply(a.mantissa, b.mantissa), exponent);
@@ -79,6 +85,11 @@ struct running_product_statistic<U> {
   using total = integer_product;
 
   GRIDFOLD_INLINE static total identity() { return {1, false, false, false}; }
+
+  GRIDFOLD_INLINE static total of(U value, int64_t /*index*/, dtype type) {
+    const unpacked parts = unpack_integer(value, type);
+    return {greatest<uint64_t>(parts.mantissa, 1), parts.negative, false, value == 0};
+  }
 
   GRIDFOLD_INLINE static total merge(total a, total b) {
     const uint128 product = uint128{a.magnitude} * b.magnitude;

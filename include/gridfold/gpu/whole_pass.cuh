@@ -1,4 +1,7 @@
-// The traversal of a whole array: one pass, after which the last block to arrive finishes the operations.
+// The steps of a pass over a whole array. A strategy is a kernel or two that take them in this order:
+//   every block:                     read, and unless it is the only one, publish
+//   one block, once all published:   collect; or, as the only block, keep
+//   that block:                      finish
 #pragma once
 
 #include "gridfold/gpu/call.cuh"
@@ -53,30 +56,54 @@ struct whole_pass<Reader, Job, type_list<Statistics...>> {
   uint64_t* kernels_finished;
   completion done;
 
-  __device__ __forceinline__ void run(shared_memory& shared) const {
-    const unsigned warp = warp_index();
-    collectors mine = collectors::of(collector_of<Statistics>(job, get<Statistics>(shared.of))...);
-    (get<Statistics>(mine).clear(get<Statistics>(shared.result)), ...);
+  /// What a thread carries from step to step.
+  struct worker {
+    collectors mine;
+    shared_memory& shared;
+    unsigned warp;
+    bool idle;
+  };
+
+  GRIDFOLD_INLINE static gpu_plan plan_for(const input<Reader>& values, int processors, int resident_blocks) {
+    const int skew = values.size == 0 ? 0 : skew_of(values.reader, tiles::batch_type::per_pack);
+    return plan_on_gpu(values.size, skew,
+                       {threads, tiles::batch_type::size, processors, resident_blocks, sizeof(partials)});
+  }
+
+  __device__ __forceinline__ worker start() const {
+    extern __shared__ __align__(128) char gridfold_shared_bytes[];
+    auto& shared = *reinterpret_cast<shared_memory*>(gridfold_shared_bytes);
+    worker self{collectors::of(collector_of<Statistics>(job, get<Statistics>(shared.of))...), shared, warp_index(),
+                false};
+    (get<Statistics>(self.mine).clear(get<Statistics>(shared.result)), ...);
     __syncthreads();
-    const tiles my_tiles(values, job.settings.type, plan, warp);
     wait_for_previous_kernel();
-
     // The host cannot know whether a second pass is needed, so it always launches one.
-    const bool idle = Job::has_second_pass && job.settings.is_second_pass && !job.settings.handover->is_needed;
-    if (!idle) add_tiles(mine, my_tiles);
-    (get<Statistics>(mine).flush(), ...);
-    __syncthreads();
+    self.idle = Job::has_second_pass && job.settings.is_second_pass && !job.settings.handover->is_needed;
+    return self;
+  }
 
-    if (gridDim.x == 1) {
-      (get<Statistics>(mine).keep(get<Statistics>(shared.result)), ...);
-    } else {
-      auto& grid_sums = *reinterpret_cast<sums*>(scratch->sums);
-      auto* grid_partials = reinterpret_cast<partials*>(scratch->partials);
-      (get<Statistics>(mine).publish(get<Statistics>(grid_sums), grid_partials), ...);
-      if (!last_block(scratch->ticket)) return;
-      (get<Statistics>(mine).fetch(get<Statistics>(grid_sums), grid_partials), ...);
-      (get<Statistics>(mine).gather(get<Statistics>(shared.result)), ...);
-    }
+  __device__ __forceinline__ void read(worker& self, unsigned block) const {
+    if (!self.idle) add_tiles(self.mine, tiles(values, job.settings.type, plan, block, self.warp));
+    (get<Statistics>(self.mine).flush(), ...);
+    __syncthreads();
+  }
+
+  __device__ __forceinline__ void keep(worker& self) const {
+    (get<Statistics>(self.mine).keep(get<Statistics>(self.shared.result)), ...);
+  }
+
+  __device__ __forceinline__ void publish(worker& self) const {
+    (get<Statistics>(self.mine).publish(get<Statistics>(grid_sums()), grid_partials()), ...);
+  }
+
+  __device__ __forceinline__ void collect(worker& self) const {
+    (get<Statistics>(self.mine).fetch(get<Statistics>(grid_sums()), grid_partials(), plan.blocks), ...);
+    (get<Statistics>(self.mine).gather(get<Statistics>(self.shared.result)), ...);
+  }
+
+  __device__ __forceinline__ void finish(worker& self) const {
+    auto& [mine, shared, warp, idle] = self;
     __syncthreads();
 
     // What is left is serial, so each statistic, and then each task, has a warp of its own.
@@ -100,6 +127,9 @@ struct whole_pass<Reader, Job, type_list<Statistics...>> {
   }
 
  private:
+  __device__ __forceinline__ sums& grid_sums() const { return *reinterpret_cast<sums*>(scratch->sums); }
+  __device__ __forceinline__ partials* grid_partials() const { return reinterpret_cast<partials*>(scratch->partials); }
+
   template <class Statistic>
   static constexpr unsigned bit_of = 1U << Job::statistics::template index_of<Statistic>;
 
@@ -143,37 +173,41 @@ struct whole_pass<Reader, Job, type_list<Statistics...>> {
 };
 
 template <class Pass>
-__global__ void __launch_bounds__(Pass::threads, Pass::blocks_per_processor)
-    whole_kernel(const __grid_constant__ Pass pass) {
-  extern __shared__ __align__(128) char gridfold_shared_bytes[];
-  pass.run(*reinterpret_cast<typename Pass::shared_memory*>(gridfold_shared_bytes));
+kernel_facts facts_of(const gpu_call& call, void (*kernel)(Pass)) {
+  return call.state().facts_of(reinterpret_cast<const void*>(kernel), Pass::threads,
+                               sizeof(typename Pass::shared_memory));
 }
 
-template <class Reader, class Job>
-void enqueue_whole(gpu_call& call, const input<Reader>& values, Job job) {
+/// Plans the job, leases scratch, and calls `launch(pass, facts)` for each of its passes. `kernel` is the one that
+/// reads. A strategy that `always_publishes` needs scratch even for one block.
+template <class Reader, class Job, class Launch>
+void enqueue_passes(gpu_call& call, const input<Reader>& values, Job job, void (*kernel)(whole_pass<Reader, Job>),
+                    bool always_publishes, Launch launch) {
   using pass = whole_pass<Reader, Job>;
-  constexpr int shared_bytes = sizeof(typename pass::shared_memory);
-  const auto* kernel = reinterpret_cast<const void*>(whole_kernel<pass>);
-  const kernel_facts facts = call.state().facts_of(kernel, pass::threads, shared_bytes);
-  const kernel_shape shape{pass::threads, pass::tiles::batch_type::size, facts.processors, facts.resident_blocks,
-                           sizeof(typename pass::partials)};
-  const gpu_plan plan =
-      plan_on_gpu(values.size, values.size == 0 ? 0 : skew_of(values.reader, pass::tiles::batch_type::per_pack), shape);
+  const kernel_facts facts = facts_of(call, kernel);
+  const gpu_plan plan = pass::plan_for(values, facts.processors, facts.resident_blocks);
+  if (plan.blocks == 0) refuse("too many values for a fold over so large a type: " + std::to_string(values.size));
 
-  scratch_lease scratch = call.lease_scratch(Job::has_second_pass ? 2 : plan.blocks > 1 ? 1 : 0);
-  const auto launch = [&](const Job& what, completion done) {
+  scratch_lease scratch = call.lease_scratch(Job::has_second_pass ? 2 : plan.blocks > 1 || always_publishes ? 1 : 0);
+  const auto enqueue = [&](const Job& what, completion done) {
     pass argument{values, what, plan, scratch.space(), scratch.kernels_finished(), done};
-    call.launch(kernel, plan.blocks, pass::threads, shared_bytes, facts.can_overlap, &argument);
+    launch(argument, facts);
     scratch.kernel_launched();
   };
   const completion done = call.address(job);
   if constexpr (Job::has_second_pass) {
     job.settings.handover = &scratch.space()->handover;
-    launch(job, {});
-    launch(second_pass_of(job), done);
+    enqueue(job, {});
+    enqueue(second_pass_of(job), done);
   } else {
-    launch(job, done);
+    enqueue(job, done);
   }
+}
+
+template <class Pass>
+void launch_pass(const gpu_call& call, void (*kernel)(Pass), int blocks, launch_kind kind, Pass& pass) {
+  call.launch(reinterpret_cast<const void*>(kernel), blocks, Pass::threads, sizeof(typename Pass::shared_memory), kind,
+              &pass);
 }
 
 }  // namespace gridfold::detail

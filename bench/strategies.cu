@@ -1,0 +1,120 @@
+// The rows of the group "kernel" for whole-array strategies, and for arrays that a user's kernel reduces.
+#include <bit>
+
+#include "gpu_data.cuh"
+#include "gpu_timing.cuh"
+#include "gridfold/nested.cuh"
+#include "peers.cuh"
+
+namespace bench {
+namespace {
+
+namespace cg = cooperative_groups;
+namespace gf = gridfold;
+
+constexpr size_t gib = size_t{1} << 30;
+
+__global__ void sum_by_tail(gf::nested nested, const float* values, int64_t size, float* sum) {
+  gf::tail_reduce(cg::this_grid(), nested, gf::range(values, values + size), gf::sum{},
+                  [=](float result) { *sum = result; });
+}
+
+__global__ void sum_slices_by_tail(gf::nested nested, const float* values, int64_t length, float* sums) {
+  const float* first = values + blockIdx.x * length;
+  float* to = sums + blockIdx.x;
+  gf::tail_reduce(cg::this_thread_block(), nested, gf::range(first, first + length), gf::sum{},
+                  [=](float result) { *to = result; });
+}
+
+template <class Load>
+__global__ void sum_by_partial(const Load* values, int64_t loads, gf::grid_scratch* scratch, float* sum) {
+  gf::partial<gf::sum, float> mine;
+  for (const int64_t i : gf::grid_stride(loads)) {
+    const Load loaded = values[i];
+    if constexpr (std::same_as<Load, float4>) {
+      for (const float value : {loaded.x, loaded.y, loaded.z, loaded.w}) mine.add(value);
+    } else {
+      mine.add(loaded);
+    }
+  }
+  const float result = gf::reduce(cg::this_grid(), mine, scratch);
+  if (cg::this_grid().thread_rank() == 0) *sum = result;
+}
+
+class strategy_rows {
+ public:
+  explicit strategy_rows(const report& out) : out_(out) {
+    data_.hold(gf::dtype::float32, pattern::normal, gib);
+    const peers cub(stream_);
+    floor_us_per_byte_ =
+        stream_us(stream_, 10, [&] { cub.cub_sum(gf::dtype::float32, values(), gib / 4, sums_.get()); }) / gib;
+  }
+
+  void of_size(size_t bytes) {
+    const auto size = static_cast<int64_t>(bytes / sizeof(float));
+    const auto target = bytes == gib ? std::optional(0.9) : std::nullopt;
+    const auto strategy = [&](const char* name, auto on) {
+      measure(name, size, 1, target, [&] {
+        gf::reduce_into(on, gf::range(values(), values() + size), gf::sum{}, sums_.get(), faults_.get());
+      });
+    };
+    const gf::gpu gpu{stream_};
+    strategy("single_pass", gf::single_pass{gpu});
+    strategy("multi_pass", gf::multi_pass{gpu});
+    strategy("cooperative", gf::cooperative{gpu});
+    strategy("recursive", gf::recursive{gpu});
+    measure("tail_reduce", size, 1, target,
+            [&] { sum_by_tail<<<1, 1, 0, stream_>>>(workspace_, values(), size, sums_.get()); });
+    for (const int slices : {16, 100, most_slices}) {
+      measure("tail_reduce of " + std::to_string(slices) + " slices", size / slices, slices, {},
+              [&] { sum_slices_by_tail<<<slices, 1, 0, stream_>>>(workspace_, values(), size / slices, sums_.get()); });
+    }
+    const auto own_kernel = [&]<class Load>(const char* name, const Load* loads) {
+      measure(name, size, 1, {}, [&] {
+        gf::launch_cooperative(sum_by_partial<Load>, {.threads = 512, .stream = stream_}, loads, bytes / sizeof(Load),
+                               scratch_.get(), sums_.get());
+      });
+    };
+    own_kernel("own kernel, by floats", values());
+    own_kernel("own kernel, by float4", reinterpret_cast<const float4*>(values()));
+  }
+
+ private:
+  static constexpr int most_slices = 16384;
+
+  const float* values() const { return reinterpret_cast<const float*>(data_.device()); }
+
+  void measure(const std::string& how, int64_t length, int slices, std::optional<double> target, const gpu_work& call) {
+    const auto bytes = static_cast<double>(length * slices * sizeof(float));
+    const std::string name = "float32 sum, " + size_name(std::bit_ceil(static_cast<size_t>(bytes))) + ", " + how;
+    if (!out_.wants("kernel", name)) return;
+    must(cudaMemsetAsync(sums_.get(), 0, slices * sizeof(float), stream_));
+    const double time = stream_us(stream_, 8, call);
+    workspace_.check();
+    faults_.read().check();
+    for (int slice = 0; slice < slices; ++slice) {
+      const float* first = reinterpret_cast<const float*>(data_.host()) + slice * length;
+      require_right(sums_.read(slice) == gf::reduce(gf::cpu{}, gf::range(first, first + length), gf::sum{}), name);
+    }
+    out_.add({"kernel", name, time, "floor", floor_us_per_byte_ * bytes, target, bytes});
+  }
+
+  const report& out_;
+  cudaStream_t stream_ = new_stream();
+  gpu_data data_;
+  gf::stream_local<float> sums_{stream_, most_slices};
+  gf::stream_local<gf::status> faults_{stream_};
+  gf::stream_local<gf::grid_scratch> scratch_{stream_};
+  gf::nested_workspace workspace_{stream_, most_slices};
+  double floor_us_per_byte_ = 0;
+};
+
+}  // namespace
+
+void run_strategies(const report& out) {
+  strategy_rows rows(out);
+  rows.of_size(size_t{1} << 20);
+  rows.of_size(gib);
+}
+
+}  // namespace bench

@@ -1,0 +1,43 @@
+// The default strategy: one kernel, in which the last block to arrive finishes. No block ever waits for another.
+#pragma once
+
+#include "gridfold/gpu/whole_pass.cuh"
+
+namespace gridfold {
+namespace detail {
+
+template <class Pass>
+__global__ void __launch_bounds__(Pass::threads, Pass::blocks_per_processor)
+    single_pass_kernel(const __grid_constant__ Pass pass) {
+  auto self = pass.start();
+  pass.read(self, blockIdx.x);
+  if (gridDim.x == 1) {
+    pass.keep(self);
+  } else {
+    pass.publish(self);
+    if (!last_block(pass.scratch->ticket)) return;
+    pass.collect(self);
+  }
+  pass.finish(self);
+}
+
+template <class Reader, class Job>
+void enqueue_whole(gpu_call& call, const input<Reader>& values, const Job& job) {
+  const auto kernel = single_pass_kernel<whole_pass<Reader, Job>>;
+  enqueue_passes(call, values, job, kernel, false, [&](auto& pass, const kernel_facts& facts) {
+    launch_pass(call, kernel, pass.plan.blocks, facts.quickest, pass);
+  });
+}
+
+}  // namespace detail
+
+struct single_pass {
+  gpu on;
+
+  template <class Reader, class Job>
+  static void enqueue(detail::gpu_call& call, const input<Reader>& values, const Job& job) {
+    enqueue_whole(call, values, job);
+  }
+};
+
+}  // namespace gridfold

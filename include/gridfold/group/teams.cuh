@@ -1,0 +1,206 @@
+// A team for each kind of cooperative group. All of its threads call each of:
+//   rank(), size()
+//   merge<Who>(value, rule)   merges in rank order; an ordered team's first merge is also a barrier
+#pragma once
+
+#include "gridfold/group/block_scratch.cuh"
+#include "gridfold/group/grid.cuh"
+#include "gridfold/group/grid_exchange.cuh"
+
+namespace gridfold::detail {
+
+namespace cg = cooperative_groups;
+
+/// A coalesced group's threads may be any lanes.
+struct scattered_lanes {
+  cg::coalesced_group group;
+
+  __device__ __forceinline__ unsigned size() const { return group.num_threads(); }
+  __device__ __forceinline__ bool reaches(unsigned distance) const { return group.thread_rank() + distance < size(); }
+  __device__ __forceinline__ uint32_t up(uint32_t word, unsigned distance) const {
+    return group.shfl_down(word, distance);
+  }
+  __device__ __forceinline__ uint32_t first(uint32_t word) const { return group.shfl(word, 0); }
+};
+
+/// Within one warp.
+template <class Lanes>
+struct lane_team {
+  Lanes lanes;
+  unsigned own_rank;
+
+  __device__ __forceinline__ unsigned rank() const { return own_rank; }
+  __device__ __forceinline__ unsigned size() const { return lanes.size(); }
+
+  template <to Who, class T, class Rule>
+  __device__ __forceinline__ T merge(const T& value, const Rule& rule) const {
+    return merge_lanes<Who>(lanes, value, rule);
+  }
+};
+
+struct block_barrier {
+  __device__ __forceinline__ void operator()() const { __syncthreads(); }
+};
+
+using block_team = warp_team<plain_meeting<block_barrier>>;
+
+__device__ __forceinline__ block_team whole_block(shared_slots& slots) {
+  return {{slots.plain, {}}, 0, rank_in_block(), threads_in_block()};
+}
+
+/// A tile's own sync polls shared memory, which racecheck does not take for a barrier. It does accept atomics.
+template <class Tile>
+struct polled_meeting {
+  using slots = warp_slots<2>;
+  slots& shared;
+  Tile tile;
+
+  __device__ __forceinline__ void sync() const { tile.sync(); }
+  __device__ __forceinline__ void put(int word, unsigned warp, uint32_t bits) const {
+    atomicExch(&shared.word[word][warp], bits);
+  }
+  __device__ __forceinline__ uint32_t get(int word, unsigned warp) const {
+    return atomicOr(&shared.word[word][warp], 0);
+  }
+};
+
+template <int Size, class Tile, class Barriers>
+struct wide_tile_team {
+  Tile tile;
+  shared_slots& slots;
+
+  __device__ __forceinline__ unsigned rank() const { return rank_in_block() % Size; }
+  __device__ __forceinline__ unsigned size() const { return Size; }
+
+  template <to Who, class T, class Rule>
+  __device__ __forceinline__ T merge(const T& value, const Rule& rule) const {
+    const unsigned index = rank_in_block() / Size;
+    const auto by = [&](auto meeting) {
+      return warp_team(meeting, index * (Size / warp_size), rank(), Size).template merge<Who>(value, rule);
+    };
+    const Barriers barriers(index);
+    if (__builtin_expect(barriers.has_one(), 1)) return by(plain_meeting<Barriers>{slots.plain, barriers});
+    return by(polled_meeting<Tile>{slots.atomic, tile});
+  }
+};
+
+#ifdef _CG_HAS_CLUSTER_GROUP
+/// Each block leaves its value in its own shared memory, where the others read it.
+struct cluster_team {
+  block_team block;
+
+  __device__ __forceinline__ static unsigned rank() { return cg::cluster_group::thread_rank(); }
+  __device__ __forceinline__ static unsigned size() { return cg::cluster_group::num_threads(); }
+
+  template <to Who, class T, class Rule>
+  __device__ __forceinline__ T merge(T value, const Rule& rule) const {
+    __shared__ alignas(T) char bytes[sizeof(T)];
+    T* const ours = reinterpret_cast<T*>(bytes);
+    value = block.merge<to::first>(value, rule);
+    if (block.rank() == 0) *ours = value;
+    cg::cluster_group::sync();
+    if (Who == to::all || rank() == 0) {
+      value = *cg::cluster_group::map_shared_rank(ours, 0);
+      for (int peer = 1; peer < static_cast<int>(cg::cluster_group::num_blocks()); ++peer) {
+        value = rule.merge(value, *cg::cluster_group::map_shared_rank(ours, peer));
+      }
+    }
+    cg::cluster_group::sync();  // No block may write again, or exit, while another reads it.
+    return value;
+  }
+};
+#endif
+
+struct grid_team {
+  grid_scratch& scratch;
+  mutable bool must_order;
+
+  __device__ __forceinline__ static int64_t rank() { return static_cast<int64_t>(cg::grid_group::thread_rank()); }
+  __device__ __forceinline__ static int64_t size() { return static_cast<int64_t>(cg::grid_group::num_threads()); }
+
+  /// Telling every block costs no more than telling one.
+  template <to, class T, class Rule>
+  __device__ __forceinline__ T merge(const T& value, const Rule& rule) const {
+    const block_team block = whole_block(slots());
+    int counters = 0;
+    if constexpr (has_counters<Rule>) counters = Rule::counters;
+    grid_exchange exchange(scratch, block.own_lanes(), block.is_first_warp(), counters);
+    const bool ordered = must_order;
+    must_order = false;
+    return block.merge<to::all>(value, rule, [&](const T& ours) { return exchange.merge(ours, rule, ordered); });
+  }
+
+ private:
+  __device__ __forceinline__ static shared_slots& slots() {
+    __shared__ shared_slots for_every_call;
+    return for_every_call;
+  }
+};
+
+/// What may follow a collective's operation or accumulator: scratch, a status, or both in that order.
+template <class Scratch>
+struct extras {
+  Scratch* scratch;
+  status* faults;
+};
+
+struct no_scratch {};
+
+__device__ __forceinline__ extras<no_scratch> extras_of(status* faults = nullptr) { return {nullptr, faults}; }
+
+template <class Scratch>
+  requires std::is_class_v<Scratch>
+__device__ __forceinline__ extras<Scratch> extras_of(Scratch& scratch, status* faults = nullptr) {
+  return {&scratch, faults};
+}
+
+__device__ __forceinline__ extras<grid_scratch> extras_of(grid_scratch* scratch, status* faults = nullptr) {
+  return {scratch, faults};
+}
+
+template <class Scratch>
+__device__ __forceinline__ auto team_of(const cg::coalesced_group& group, extras<Scratch> /*given*/, bool ordered) {
+  if (ordered) group.sync();
+  return lane_team<scattered_lanes>{{group}, group.thread_rank()};
+}
+
+template <unsigned Size, class Parent, class Scratch>
+__device__ __forceinline__ auto team_of(const cg::thread_block_tile<Size, Parent>& tile, extras<Scratch> given,
+                                        bool ordered) {
+  if constexpr (Size <= warp_size) {
+    const unsigned mask = (whole_warp >> (warp_size - Size)) << (rank_in_block() % warp_size / Size * Size);
+    if (ordered) __syncwarp(mask);
+    return lane_team<aligned_lanes<Size>>{{mask}, rank_in_block() % Size};
+  } else {
+    static_assert(
+        requires { Scratch::slots.plain; },
+        "gridfold: a tile wider than a warp needs a __shared__ gf::block_scratch or gf::tile_scratch");
+    using barriers = typename Scratch::template barriers<Size>;
+    return wide_tile_team<Size, cg::thread_block_tile<Size, Parent>, barriers>{tile, given.scratch->slots};
+  }
+}
+
+template <class Scratch>
+__device__ __forceinline__ block_team team_of(const cg::thread_block& /*block*/, extras<Scratch> given,
+                                              bool /*ordered*/) {
+  static_assert(
+      requires { Scratch::slots.plain; }, "gridfold: a block or cluster needs a __shared__ gf::block_scratch");
+  return whole_block(given.scratch->slots);
+}
+
+#ifdef _CG_HAS_CLUSTER_GROUP
+template <class Scratch>
+__device__ __forceinline__ cluster_team team_of(const cg::cluster_group& /*cluster*/, extras<Scratch> given,
+                                                bool ordered) {
+  return {team_of(cg::this_thread_block(), given, ordered)};
+}
+#endif
+
+template <class Scratch>
+__device__ __forceinline__ grid_team team_of(const cg::grid_group& grid, extras<Scratch> given, bool ordered) {
+  static_assert(std::same_as<Scratch, grid_scratch>, "gridfold: a grid needs a gf::grid_scratch in global memory");
+  require_cooperative(grid, given.faults);
+  return {*given.scratch, ordered};
+}
+
+}  // namespace gridfold::detail

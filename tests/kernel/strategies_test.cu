@@ -1,0 +1,80 @@
+// Every strategy gives what the oracle does.
+#include <gmock/gmock.h>
+
+#include <numeric>
+#include <thread>
+
+#include "gridfold/nested.cuh"
+#include "kernel/against_oracle.cuh"
+#include "support/operators.hpp"
+
+namespace kernel_tests {
+namespace {
+
+using support::affine, support::compose, support::tabulate;
+
+template <class Strategy>
+using strategies = in_scope<block_scope>;
+using every_strategy = testing::Types<gf::single_pass, gf::multi_pass, gf::cooperative, gf::recursive>;
+TYPED_TEST_SUITE(strategies, every_strategy);
+
+TYPED_TEST(strategies, match_the_oracle) {
+  const oracle::number_type& type = oracle::type_named("float32");
+  const auto op = gf::fuse(gf::describe{}, gf::logsumexp{});
+  std::mt19937_64 random(support::first_seed());
+  for (int kind = 0; kind < support::pattern_count; kind += is_brief() ? 6 : 1) {
+    for (const int64_t size : {1, 1001, 200'003}) {
+      SCOPED_TRACE(testing::Message() << "pattern " << kind << ", " << size << " values");
+      const oracle::problem given{type, generate(type, static_cast<support::pattern>(kind), size, random)};
+      const auto values = support::upload<float>(given.x);
+      const auto all = gf::range(values.get(), values.get() + size);
+      const auto result = gf::reduce(TypeParam{}, all, op);
+      expect_right(op, result, given);
+      EXPECT_EQ(bits_in(op, result), bits_in(op, gf::reduce(gf::single_pass{}, all, op)));
+    }
+  }
+}
+
+TYPED_TEST(strategies, keep_the_order_of_a_fold) {
+  for (const int64_t size : {0, 5003, 1'200'007}) {
+    const auto maps = tabulate<affine>(size, [](uint32_t i) { return affine{i % 5 * 2 + 3, i}; });
+    EXPECT_EQ(gf::reduce(TypeParam{}, support::on_gpu(maps), gf::fold(compose{}, affine{1, 0})),
+              std::accumulate(maps.begin(), maps.end(), affine{1, 0}, compose{}));
+  }
+}
+
+TYPED_TEST(strategies, report_overflow_and_replay_from_a_graph) {
+  const auto values = support::on_gpu(std::vector<int64_t>(300'000, int64_t{1} << 45));
+  EXPECT_THROW(gf::reduce(TypeParam{}, values, gf::sum{}), std::overflow_error);
+
+  const support::stream on;
+  const gf::stream_local<int64_t> sum(*on);
+  const gf::stream_local<gf::status> faults(*on);
+  support::replay(*on, 3, [&] {
+    gf::reduce_into(TypeParam{{*on}}, gf::range(values.data(), values.data() + 100'000), gf::sum{}, sum.get(),
+                    faults.get());
+  });
+  EXPECT_EQ(sum.read(), int64_t{100'000} << 45);
+  EXPECT_EQ(faults.read().seen, gf::fault::none);
+}
+
+TYPED_TEST(strategies, share_a_stream_with_another_threads_calls) {
+  const auto sums = [](auto on, int64_t value) {
+    const auto values = support::on_gpu(std::vector<int64_t>(300'000, value));
+    for (int i = 0; i < 500; ++i) ASSERT_EQ(gf::reduce(on, values, gf::sum{}), 300'000 * value);
+  };
+  const std::jthread other(sums, gf::gpu{}, 3);
+  sums(TypeParam{}, 5);
+}
+
+using recursive_strategy = in_scope<block_scope>;
+
+TEST_F(recursive_strategy, needs_a_status_unless_it_blocks) {
+  const auto values = support::on_gpu(std::vector<int64_t>{1});
+  const gf::stream_local<double> sum;
+  EXPECT_THAT([&] { gf::reduce_into(gf::recursive{}, values, gf::sum{}, sum.get()); },
+              testing::ThrowsMessage<std::invalid_argument>(testing::HasSubstr("needs a gf::status*")));
+}
+
+}  // namespace
+}  // namespace kernel_tests

@@ -1,0 +1,143 @@
+// The arithmetic of exact sums inside a kernel, on simulated threads: whatever an enclosure decides is right, it
+// decides ordinary data, and the totals are right always.
+#include <gtest/gtest.h>
+
+#include "gridfold/exact/window.hpp"
+#include "gridfold/ops/job.hpp"
+#include "support/patterns.hpp"
+#include "support/typed.hpp"
+
+namespace {
+
+using namespace gridfold;
+using namespace gridfold::detail;
+using support::pattern;
+
+/// What a grid's counters make of the threads' enclosures, if they can hold them.
+std::optional<enclosed> through_window(const std::vector<enclosed>& parts) {
+  if (!std::ranges::all_of(parts, window::holds)) return std::nullopt;
+  const auto lower_end = [&](bool negated) {
+    enclosed end{0};
+    for (int place = 0; place < window::digits; ++place) {
+      int64_t digits = 0;
+      for (const enclosed& part : parts) digits += window::digit(negated ? -part : part, place);
+      end = end + enclosed{window::worth(digits, place)};
+    }
+    return end;
+  };
+  return window::between(lower_end(false), lower_end(true));
+}
+
+template <class T, int Factors>
+struct simulated_sum {
+  sum_summary summary{};
+  typename running_sum<T, Factors>::total total{};
+
+  /// With a thread for each value, threads take the way that has no accumulator.
+  simulated_sum(const std::vector<uint64_t>& x, const std::vector<uint64_t>& y, size_t threads, bool by_window) {
+    const auto value = [](uint64_t bits) { return from_bytes<T>(&bits); };
+    std::vector<enclosed> parts;
+    for (size_t thread = 0; thread < threads; ++thread) {
+      running_sum<T, Factors> mine;
+      for (size_t i = thread; i < x.size(); i += threads) mine.add(value(x[i]), value(y[i]));
+      const sum_summary part =
+          threads == x.size() ? mine.summary_of(value(x[thread]), value(y[thread])) : mine.summary();
+      parts.push_back(part.sum);
+      summary = {summary.sum + part.sum, summary.terms + part.terms};
+      decltype(total) exact;
+      mine.find_total(exact);
+      total.merge(exact);
+    }
+    total.finite.settle();
+    const std::optional<enclosed> counted = through_window(parts);
+    if (by_window && counted && to_bits(summary.sum.head) != to_bits(-0.0) && !window::blurs(*counted))
+      summary.sum = *counted;
+  }
+};
+
+struct score {
+  int asked = 0;
+  int decided = 0;
+};
+
+template <class T>
+void check(const oracle::problem& given, size_t threads, bool by_window, score& so_far) {
+  using encoding = encoding_of<T>;
+  using first = sum_statistic<encoding>;
+  using second = products_statistic<encoding>;
+  const simulated_sum<T, 1> sums(given.x, given.x, threads, by_window);
+  const simulated_sum<T, 2> products(given.x, given.y.empty() ? given.x : given.y, threads, by_window);
+  const auto summaries =
+      record<entry<first, sum_summary>, entry<second, sum_summary>>::of(sums.summary, products.summary);
+  const auto totals = decltype(totals_of(type_list<first, second>{}))::of(sums.total, products.total);
+  const oracle::solution truth(given);
+
+  const auto ask = [&]<class Operation>(Operation op) {
+    for (const dtype to : {dtype_of<default_result<Operation::yields, T>>, dtype::float32, dtype::float64}) {
+      SCOPED_TRACE(std::string(Operation::name) + " to " + name_of(to));
+      const oracle::answer expected =
+          truth.exact(support::oracle_name<Operation>(), support::oracle_type(to), support::correction_of(op));
+      uint64_t bits = 0;
+      status faults;
+      const auto answer = [&] {
+        return std::exchange(faults.seen, fault::none) == fault::none ? oracle::answer(bits) : std::nullopt;
+      };
+      ++so_far.asked;
+      if (op.template decide<encoding>(summaries, {{&bits, to}, &faults})) {
+        ++so_far.decided;
+        EXPECT_EQ(answer(), expected);
+      }
+      op.template finish<encoding>(totals, {dtype_of<T>, false}, {{&bits, to}, &faults});
+      EXPECT_EQ(answer(), expected);
+    }
+  };
+  if (!given.y.empty()) return ask(dot{});
+  ask(sum{});
+  ask(mean{});
+  ask(norm{});
+  ask(var{});
+  ask(stddev{1});
+  ask(var{-0.5});
+}
+
+score check_pattern(dtype type, pattern kind, int rounds, uint64_t least_size, uint64_t most_size) {
+  score result;
+  const oracle::number_type& described = support::oracle_type(type);
+  for (int round = 0; round < rounds && !testing::Test::HasFailure(); ++round) {
+    const uint64_t seed = support::first_seed() + most_size * 1000 + round;
+    std::mt19937_64 random(seed);
+    const auto size = static_cast<int64_t>(least_size + random() % (most_size - least_size));
+    oracle::problem given{described, draw(described, kind, size, random)};
+    if (round % 3 == 2) given.y = draw(described, kind, size, random);
+    const size_t threads = random() % 3 == 0 && size > 0 ? size : 1 + random() % 40;
+    SCOPED_TRACE(testing::Message() << described.name << ", pattern " << static_cast<int>(kind) << ", seed " << seed);
+    visit(type, [&]<class T>(std::type_identity<T>) { check<T>(given, threads, round % 2 == 0, result); });
+  }
+  return result;
+}
+
+TEST(running_sum, is_right_on_every_pattern) {
+  for (int type = 0; type < static_cast<int>(dtype::other); ++type) {
+    for (int kind = 0; kind < support::pattern_count; ++kind) {
+      check_pattern(static_cast<dtype>(type), static_cast<pattern>(kind), 150, 1, 6);
+      check_pattern(static_cast<dtype>(type), static_cast<pattern>(kind), 18, 1, 700);
+    }
+  }
+}
+
+TEST(running_sum, decides_ordinary_data) {
+  for (const dtype type : {dtype::bfloat16, dtype::float32, dtype::float64, dtype::int32}) {
+    const score result = check_pattern(type, pattern::normal, 120, 2, 500);
+    EXPECT_GE(result.decided, result.asked * 0.995) << name_of(type);
+  }
+}
+
+TEST(running_sum, leaves_a_tie_with_a_hidden_remainder_to_the_total) {
+  const oracle::number_type& type = oracle::type_named("float64");
+  const auto bits = [&](double value) { return support::bits_near(type, value); };
+  score result;
+  check<double>({type, {bits(1), bits(0x1p-53), bits(0x1p-300)}}, 1, false, result);
+  EXPECT_LT(result.decided, result.asked);
+}
+
+}  // namespace
