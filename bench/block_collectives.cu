@@ -77,12 +77,13 @@ struct cub_warp : of_size<32> {
   }
 };
 
-template <class T, class Op, int Size>
+/// The peers always know the block's size when they are compiled.
+template <class T, class Op, int Size, bool KnowsSize>
 struct our_block : of_size<Size> {
   __device__ static auto start() {
-    return [](T x, int /*side*/) {
+    return [block = KnowsSize ? gf::this_block<Size>() : cg::this_thread_block()](T x, int /*side*/) {
       __shared__ gf::block_scratch scratch;
-      return gf::reduce(cg::this_thread_block(), x, typename Op::ours{}, scratch);
+      return gf::reduce(block, x, typename Op::ours{}, scratch);
     };
   }
 };
@@ -111,18 +112,17 @@ void compare(const report& out, const std::string& scope, std::optional<double> 
     const std::string name = scope + ", " + name_of(gf::dtype_of<T>) + " " + Op::name + ", " + std::to_string(blocks) +
                              " x " + std::to_string(Threads);
     if (!out.wants("kernel", name)) continue;
-    const auto time = [&](auto collective, int64_t size) {
-      return round_us<T, Threads>(collective, blocks, size, Op::what, name);
-    };
-    const auto [theirs, fastest] = std::min({std::pair{time(Peers{}, Ours::threads), peers.name}...});
-    out.add({"kernel", name, time(Ours{}, Ours::threads), fastest, theirs, target, 0});
+    const auto time = [&](auto collective) { return round_us<T, Threads>(collective, blocks, Op::what, name); };
+    const auto [theirs, fastest] = std::min({std::pair{time(Peers{}), peers.name}...});
+    out.add({"kernel", name, time(Ours{}), fastest, theirs, target, 0});
   }
 }
 
-template <class T, class Op, int Size>
+template <class T, class Op, int Size, bool KnowsSize>
 void block_rows(const report& out, std::optional<double> target) {
-  compare<T, Op, Size, our_block<T, Op, Size>>(
-      out, "block reduce", target, peer<cub_block<T, Op, Size, cub::BLOCK_REDUCE_WARP_REDUCTIONS>>{"CUB"},
+  compare<T, Op, Size, our_block<T, Op, Size, KnowsSize>>(
+      out, KnowsSize ? "block reduce" : "block reduce, any size", target,
+      peer<cub_block<T, Op, Size, cub::BLOCK_REDUCE_WARP_REDUCTIONS>>{"CUB"},
       peer<cub_block<T, Op, Size, cub::BLOCK_REDUCE_RAKING_COMMUTATIVE_ONLY>>{"CUB raking"},
       peer<cg_tile<T, Op, Size>>{"cg::reduce"});
 }
@@ -131,8 +131,10 @@ template <class T, class Op>
 void warp_and_block_rows(const report& out, std::optional<double> target) {
   compare<T, Op, 256, our_tile<T, Op, 32>>(out, "warp reduce", target, peer<cub_warp<T, Op>>{"CUB"},
                                            peer<cg_tile<T, Op, 32>>{"cg::reduce"});
-  block_rows<T, Op, 256>(out, target);
-  block_rows<T, Op, 1024>(out, target);
+  block_rows<T, Op, 256, true>(out, target);
+  block_rows<T, Op, 1024, true>(out, target);
+  block_rows<T, Op, 256, false>(out, target);
+  block_rows<T, Op, 1024, false>(out, target);
 }
 
 template <class T, class Op, int Size, int Threads, class Scratch = gf::block_scratch>
@@ -149,7 +151,8 @@ void all_tile_rows(const report& out) {
   tile_rows<T, Op, 256, 512>(out);
   tile_rows<T, Op, 512, 1024>(out);
   tile_rows<T, Op, 64, 1024>(out);
-  tile_rows<T, Op, 64, 1024, gf::tile_scratch<64>>(out, ", tile_scratch");
+  tile_rows<T, Op, 64, 1024, gf::tile_scratch<64>>(out, ", barriers 1-15");
+  tile_rows<T, Op, 64, 1024, gf::tile_scratch<64, 0>>(out, ", barriers 0-15");
 }
 
 }  // namespace

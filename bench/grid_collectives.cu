@@ -6,10 +6,11 @@
 namespace bench {
 namespace {
 
-constexpr int threads = 256;
+constexpr int block_size = 256;
 
 struct whole_grid {
-  __device__ static unsigned size() { return gridDim.x * threads; }
+  static constexpr int threads = 0;
+  __device__ static unsigned size() { return gridDim.x * block_size; }
 };
 
 template <class T, class Op, bool Ordered>
@@ -19,9 +20,9 @@ struct ours : whole_grid {
   __device__ auto start() const {
     return [scratch = scratch](T x, int /*side*/) {
       if constexpr (Ordered)
-        return gf::all_reduce(cg::this_grid(), x, Op{}, scratch);
+        return gf::all_reduce(gf::grid::assume_cooperative(), x, Op{}, scratch);
       else
-        return gf::relaxed_all_reduce(cg::this_grid(), x, Op{}, scratch);
+        return gf::relaxed_all_reduce(gf::grid::assume_cooperative(), x, Op{}, scratch);
     };
   }
 };
@@ -33,7 +34,7 @@ struct usual : whole_grid {
 
   __device__ auto start() const {
     return [partials = partials](T x, int side) {
-      using reducer = cub::BlockReduce<T, threads>;
+      using reducer = cub::BlockReduce<T, block_size>;
       __shared__ typename reducer::TempStorage storage[2];
       __shared__ T result;
       T* const mine = partials + side * gridDim.x;
@@ -41,7 +42,7 @@ struct usual : whole_grid {
       if (threadIdx.x == 0) mine[blockIdx.x] = x;
       cg::this_grid().sync();
       x = 0;
-      for (unsigned block = threadIdx.x; block < gridDim.x; block += threads) x = Op{}(x, mine[block]);
+      for (unsigned block = threadIdx.x; block < gridDim.x; block += block_size) x = Op{}(x, mine[block]);
       x = reducer(storage[1]).Reduce(x, Op{});
       if (threadIdx.x == 0) result = x;
       __syncthreads();
@@ -51,21 +52,21 @@ struct usual : whole_grid {
 };
 
 template <bool Ours>
-__global__ void barriers(int* counters) {
+__global__ void barriers(gf::grid grid, int* counters) {
   for (int round = 0; round < rounds; ++round) {
     if (Ours) {
-      gf::grid_barrier();
+      grid.sync();
     } else {
       cg::this_grid().sync();
     }
   }
   // One use that shows: every block must find what the next one wrote.
   if (threadIdx.x == 0) counters[blockIdx.x] += 1;
-  Ours ? gf::grid_barrier() : cg::this_grid().sync();
+  Ours ? grid.sync() : cg::this_grid().sync();
   if (threadIdx.x == 0 && counters[(blockIdx.x + 1) % gridDim.x] != counters[blockIdx.x]) counters[gridDim.x] = 1;
 }
 
-std::string shape_name(int blocks) { return ", " + std::to_string(blocks) + " x " + std::to_string(threads); }
+std::string shape_name(int blocks) { return ", " + std::to_string(blocks) + " x " + std::to_string(block_size); }
 
 template <class T, class Op>
 void compare(const report& out, const std::string& op, std::optional<double> relaxed_target,
@@ -78,7 +79,7 @@ void compare(const report& out, const std::string& op, std::optional<double> rel
       const std::string name = "grid " + form + ", " + name_of(gf::dtype_of<T>) + " " + op + shape_name(blocks);
       if (!out.wants("kernel", name)) return;
       const auto time = [&](auto one) {
-        return round_us<T, threads>(one, blocks, 0, is_max ? expecting::max : expecting::sum, name);
+        return round_us<T, block_size>(one, blocks, is_max ? expecting::max : expecting::sum, name);
       };
       using theirs = usual<T, std::conditional_t<is_max, cuda::maximum<>, cuda::std::plus<>>>;
       out.add({"kernel", name, time(collective), "the usual way", time(theirs{{}, partials.get()}),
@@ -98,7 +99,7 @@ void barrier_rows(const report& out) {
     const auto time = [&](auto kernel) {
       return stream_us(
                  nullptr, 2,
-                 [&] { gf::launch_cooperative(kernel, {.threads = threads, .blocks = blocks}, counters.get()); }) /
+                 [&] { gf::launch_cooperative(kernel, {.threads = block_size, .blocks = blocks}, counters.get()); }) /
              (rounds + 1);
     };
     const row measured{"kernel", name, time(barriers<true>), "grid.sync()", time(barriers<false>), 0.95, 0};

@@ -14,13 +14,19 @@ namespace gf = gridfold;
 
 inline constexpr int rounds = 1000;
 
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
+inline constexpr int processor_threads = 2048;
+#else
+inline constexpr int processor_threads = 1024;
+#endif
+
 /// Small whole numbers, so that every way of adding them gives one answer.
 GRIDFOLD_INLINE int value_for(unsigned rank, int round) { return static_cast<int>((rank + round) & 3); }
 
 /// A `Collective` has `size()`, the threads in a group, and `start()`, which gives a function of a value and a side.
 /// A group's first thread leaves the sum of the results. `zero` hides from the compiler that rounds could overlap.
 template <class T, int Threads, class Collective>
-__global__ void __launch_bounds__(Threads) repeat(Collective collective, T zero, double* checksums) {
+__device__ __forceinline__ void repeat(Collective collective, T zero, double* checksums) {
   const unsigned thread = blockIdx.x * Threads + threadIdx.x;
   const auto call = collective.start();
   decltype(call(T{}, 0)) last{};
@@ -33,22 +39,34 @@ __global__ void __launch_bounds__(Threads) repeat(Collective collective, T zero,
   if (thread % collective.size() == 0) checksums[thread / collective.size()] = static_cast<double>(sum);
 }
 
+template <class T, int Threads, class Collective>
+__global__ void __launch_bounds__(Threads, processor_threads / Threads)
+    in_blocks(Collective collective, T zero, double* checksums) {
+  repeat<T, Threads>(collective, zero, checksums);
+}
+
+template <class T, int Threads, class Collective>
+__global__ void __launch_bounds__(Threads, 1024 / Threads)
+    in_grid(gf::grid /*grid*/, Collective collective, T zero, double* checksums) {
+  repeat<T, Threads>(collective, zero, checksums);
+}
+
 enum class expecting : uint8_t { sum, max };
 
-/// Microseconds for a round. A group size of 0 is the grid. Any multiple of 4 makes every round's result the same.
+/// Microseconds for a round. `Collective::threads` is 0 for the grid. Groups are multiples of 4, which makes every
+/// round's result the same.
 template <class T, int Threads, class Collective>
-double round_us(Collective collective, int blocks_per_processor, int64_t group_size, expecting what,
-                const std::string& name) {
+double round_us(Collective collective, int blocks_per_processor, expecting what, const std::string& name) {
   const int blocks = blocks_per_processor * gf::detail::count_processors();
-  const bool is_grid = group_size == 0;
-  if (is_grid) group_size = int64_t{blocks} * Threads;
+  constexpr bool is_grid = Collective::threads == 0;
+  const int64_t group_size = is_grid ? int64_t{blocks} * Threads : Collective::threads;
   thrust::device_vector<double> checksums(int64_t{blocks} * Threads / group_size);
-  const auto kernel = repeat<T, Threads, Collective>;
   const double time = stream_us(nullptr, 2, [&] {
-    if (is_grid) {
-      gf::launch_cooperative(kernel, {.threads = Threads, .blocks = blocks}, collective, T{}, checksums.data().get());
+    if constexpr (is_grid) {
+      gf::launch_cooperative(in_grid<T, Threads, Collective>, {.threads = Threads, .blocks = blocks}, collective, T{},
+                             checksums.data().get());
     } else {
-      kernel<<<blocks, Threads>>>(collective, T{}, checksums.data().get());
+      in_blocks<T, Threads><<<blocks, Threads>>>(collective, T{}, checksums.data().get());
       must(cudaGetLastError());
     }
   });

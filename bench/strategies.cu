@@ -27,7 +27,8 @@ __global__ void sum_slices_by_tail(gf::nested nested, const float* values, int64
 }
 
 template <class Load>
-__global__ void sum_by_partial(const Load* values, int64_t loads, gf::grid_scratch* scratch, float* sum) {
+__global__ void sum_by_partial(gf::grid grid, const Load* values, int64_t loads, gf::grid_scratch* scratch,
+                               float* sum) {
   gf::partial<gf::sum, float> mine;
   for (const int64_t i : gf::grid_stride(loads)) {
     const Load loaded = values[i];
@@ -37,8 +38,8 @@ __global__ void sum_by_partial(const Load* values, int64_t loads, gf::grid_scrat
       mine.add(loaded);
     }
   }
-  const float result = gf::reduce(cg::this_grid(), mine, scratch);
-  if (cg::this_grid().thread_rank() == 0) *sum = result;
+  const float result = gf::reduce(grid, mine, scratch);
+  if (grid.thread_rank() == 0) *sum = result;
 }
 
 class strategy_rows {

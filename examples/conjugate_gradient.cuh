@@ -9,7 +9,6 @@
 
 namespace solver {
 
-namespace cg = cooperative_groups;
 namespace gf = gridfold;
 
 /// A x = b, with A symmetric, positive definite, and stored by compressed rows.
@@ -31,9 +30,8 @@ struct progress {
 /// The new direction is r + beta p. A row works that out for each neighbour from the old p, which saves a barrier: the
 /// two dot products are the only ones.
 static __global__ void __launch_bounds__(1024)
-    conjugate_gradient(system a, double* x, double* work, int most_iterations, double tolerance,
+    conjugate_gradient(gf::grid grid, system a, double* x, double* work, int most_iterations, double tolerance,
                        gf::grid_scratch* scratch, progress* done) {
-  const auto grid = cg::this_grid();
   double* const r = work;
   double* const p = work + a.n;
   double* const ap = work + 2 * int64_t{a.n};

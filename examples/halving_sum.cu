@@ -7,10 +7,10 @@ namespace gf = gridfold;
 
 namespace {
 
-__global__ void halving_sum(int64_t* values, int64_t n) {
+__global__ void halving_sum(gf::grid grid, int64_t* values, int64_t n) {
   for (const int64_t i : gf::grid_stride(n)) values[i] = i + 1;
   for (int64_t length = n; length > 1; length -= length / 2) {
-    gf::grid_barrier();
+    grid.sync();
     // Of an odd length, the middle value waits for the next round.
     for (const int64_t i : gf::grid_stride(length / 2)) values[i] += values[length - 1 - i];
   }

@@ -6,13 +6,12 @@
 
 #include "example.cuh"
 
-namespace cg = cooperative_groups;
 namespace gf = gridfold;
 
 namespace {
 
-__global__ void mean_and_deviation(const float* values, int64_t n, gf::grid_scratch* scratch, float* results) {
-  const auto grid = cg::this_grid();
+__global__ void __launch_bounds__(1024)
+    mean_and_deviation(gf::grid grid, const float* values, int64_t n, gf::grid_scratch* scratch, float* results) {
   auto mine = gf::partial_of<float>(gf::fuse(gf::mean{}, gf::stddev{}));
   for (const int64_t i : gf::grid_stride(n)) mine.add(values[i]);
   const auto [mean, deviation] = gf::all_reduce(grid, mine, scratch);

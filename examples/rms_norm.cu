@@ -18,9 +18,9 @@ __global__ void rms_norm(const float* rows, const float* weights, int64_t width,
 
   gf::partial<gf::dot, float> squares;
   for (const int64_t i : gf::stride(block, width)) squares.add(row[i], row[i]);
-  const double sum = gf::all_reduce<double>(block, squares, scratch);
+  const float sum = gf::all_reduce(block, squares, scratch);
 
-  const auto scale = static_cast<float>(1 / sqrt(sum / static_cast<double>(width) + epsilon));
+  const float scale = 1 / sqrtf(sum / static_cast<float>(width) + epsilon);
   for (const int64_t i : gf::stride(block, width)) results[blockIdx.x * width + i] = row[i] * scale * weights[i];
 }
 

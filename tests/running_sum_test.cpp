@@ -2,6 +2,8 @@
 // decides ordinary data, and the totals are right always.
 #include <gtest/gtest.h>
 
+#include <numeric>
+
 #include "gridfold/exact/window.hpp"
 #include "gridfold/ops/job.hpp"
 #include "support/patterns.hpp"
@@ -13,20 +15,30 @@ using namespace gridfold;
 using namespace gridfold::detail;
 using support::pattern;
 
-/// What a grid's counters make of the threads' enclosures, if they can hold them.
-std::optional<enclosed> through_window(const std::vector<enclosed>& parts) {
-  if (!std::ranges::all_of(parts, window::holds)) return std::nullopt;
+/// The sum of the threads' ranges: as a block finds it, or as a grid's counters do if they can hold it.
+template <class Range>
+enclosed sum_of(const std::vector<Range>& parts, bool by_window) {
   const auto lower_end = [&](bool negated) {
-    enclosed end{0};
+    Range end{0};
     for (int place = 0; place < window::digits; ++place) {
       int64_t digits = 0;
-      for (const enclosed& part : parts) digits += window::digit(negated ? -part : part, place);
-      end = end + enclosed{window::worth(digits, place)};
+      for (const Range& part : parts) digits += window::digit(negated ? -part : part, place);
+      end = end + Range{window::worth(digits, place)};
     }
     return end;
   };
-  return window::between(lower_end(false), lower_end(true));
+  const auto plain = static_cast<enclosed>(std::accumulate(parts.begin(), parts.end(), Range{}));
+  const bool fits = std::ranges::all_of(parts, [](Range part) { return window::holds(part); });
+  if (!by_window || !fits || to_bits(plain.head) == to_bits(-0.0)) return plain;
+  const Range counted = window::between(lower_end(false), lower_end(true));
+  return window::blurs(counted) ? plain : static_cast<enclosed>(counted);
 }
+
+struct way {
+  size_t threads;
+  bool by_window = false;
+  bool by_intervals = false;
+};
 
 template <class T, int Factors>
 struct simulated_sum {
@@ -34,24 +46,25 @@ struct simulated_sum {
   typename running_sum<T, Factors>::total total{};
 
   /// With a thread for each value, threads take the way that has no accumulator.
-  simulated_sum(const std::vector<uint64_t>& x, const std::vector<uint64_t>& y, size_t threads, bool by_window) {
+  simulated_sum(const std::vector<uint64_t>& x, const std::vector<uint64_t>& y, way how) {
+    const size_t threads = how.threads;
     const auto value = [](uint64_t bits) { return from_bytes<T>(&bits); };
     std::vector<enclosed> parts;
+    std::vector<interval> intervals;
     for (size_t thread = 0; thread < threads; ++thread) {
       running_sum<T, Factors> mine;
       for (size_t i = thread; i < x.size(); i += threads) mine.add(value(x[i]), value(y[i]));
       const sum_summary part =
           threads == x.size() ? mine.summary_of(value(x[thread]), value(y[thread])) : mine.summary();
       parts.push_back(part.sum);
-      summary = {summary.sum + part.sum, summary.terms + part.terms};
+      intervals.push_back(interval::around(part.sum));
+      summary.terms += part.terms;
       decltype(total) exact;
       mine.find_total(exact);
       total.merge(exact);
     }
     total.finite.settle();
-    const std::optional<enclosed> counted = through_window(parts);
-    if (by_window && counted && to_bits(summary.sum.head) != to_bits(-0.0) && !window::blurs(*counted))
-      summary.sum = *counted;
+    summary.sum = how.by_intervals ? sum_of(intervals, how.by_window) : sum_of(parts, how.by_window);
   }
 };
 
@@ -61,12 +74,12 @@ struct score {
 };
 
 template <class T>
-void check(const oracle::problem& given, size_t threads, bool by_window, score& so_far) {
+void check(const oracle::problem& given, way how, score& so_far) {
   using encoding = encoding_of<T>;
   using first = sum_statistic<encoding>;
   using second = products_statistic<encoding>;
-  const simulated_sum<T, 1> sums(given.x, given.x, threads, by_window);
-  const simulated_sum<T, 2> products(given.x, given.y.empty() ? given.x : given.y, threads, by_window);
+  const simulated_sum<T, 1> sums(given.x, given.x, how);
+  const simulated_sum<T, 2> products(given.x, given.y.empty() ? given.x : given.y, how);
   const auto summaries =
       record<entry<first, sum_summary>, entry<second, sum_summary>>::of(sums.summary, products.summary);
   const auto totals = decltype(totals_of(type_list<first, second>{}))::of(sums.total, products.total);
@@ -100,7 +113,8 @@ void check(const oracle::problem& given, size_t threads, bool by_window, score& 
   ask(var{-0.5});
 }
 
-score check_pattern(dtype type, pattern kind, int rounds, uint64_t least_size, uint64_t most_size) {
+score check_pattern(dtype type, pattern kind, int rounds, uint64_t least_size, uint64_t most_size,
+                    bool by_intervals = false) {
   score result;
   const oracle::number_type& described = support::oracle_type(type);
   for (int round = 0; round < rounds && !testing::Test::HasFailure(); ++round) {
@@ -111,7 +125,8 @@ score check_pattern(dtype type, pattern kind, int rounds, uint64_t least_size, u
     if (round % 3 == 2) given.y = draw(described, kind, size, random);
     const size_t threads = random() % 3 == 0 && size > 0 ? size : 1 + random() % 40;
     SCOPED_TRACE(testing::Message() << described.name << ", pattern " << static_cast<int>(kind) << ", seed " << seed);
-    visit(type, [&]<class T>(std::type_identity<T>) { check<T>(given, threads, round % 2 == 0, result); });
+    visit(type,
+          [&]<class T>(std::type_identity<T>) { check<T>(given, {threads, round % 2 == 0, by_intervals}, result); });
   }
   return result;
 }
@@ -120,6 +135,7 @@ TEST(running_sum, is_right_on_every_pattern) {
   for (int type = 0; type < static_cast<int>(dtype::other); ++type) {
     for (int kind = 0; kind < support::pattern_count; ++kind) {
       check_pattern(static_cast<dtype>(type), static_cast<pattern>(kind), 150, 1, 6);
+      check_pattern(static_cast<dtype>(type), static_cast<pattern>(kind), 60, 1, 40, true);
       check_pattern(static_cast<dtype>(type), static_cast<pattern>(kind), 18, 1, 700);
     }
   }
@@ -136,7 +152,7 @@ TEST(running_sum, leaves_a_tie_with_a_hidden_remainder_to_the_total) {
   const oracle::number_type& type = oracle::type_named("float64");
   const auto bits = [&](double value) { return support::bits_near(type, value); };
   score result;
-  check<double>({type, {bits(1), bits(0x1p-53), bits(0x1p-300)}}, 1, false, result);
+  check<double>({type, {bits(1), bits(0x1p-53), bits(0x1p-300)}}, {1}, result);
   EXPECT_LT(result.decided, result.asked);
 }
 

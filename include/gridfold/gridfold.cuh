@@ -11,6 +11,7 @@
 #include "gridfold/gpu/stream_local.cuh"
 #include "gridfold/gridfold.hpp"
 #include "gridfold/group/collectives.cuh"
+#include "gridfold/group/this_block.cuh"
 
 namespace gridfold {
 namespace detail {
@@ -23,7 +24,7 @@ struct template_route {
   template <strategy Strategy, class Reader, class... Operations>
   static void run(const Strategy& executor, const input<Reader>& values, delivery how,
                   const task<Operations>&... tasks) {
-    if constexpr (requires { Strategy::check(how); }) Strategy::check(how);
+    if constexpr (requires { executor.check(how); }) executor.check(how);
     const auto enqueue = [](auto&&... arguments) { Strategy::enqueue(arguments...); };
     run_tasks<gpu_call>(executor.on, enqueue, values, how, tasks...);
   }

@@ -15,4 +15,8 @@ target_link_libraries(first_sum PRIVATE gridfold::gridfold)
 if(CMAKE_CUDA_COMPILER)
   add_executable(own_operator ../../examples/own_operator.cu)
   target_link_libraries(own_operator PRIVATE gridfold::device)
+
+  add_executable(nested_sum ../../examples/nested_sum.cu)
+  target_link_libraries(nested_sum PRIVATE gridfold::nested)
+  set_target_properties(nested_sum PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
 endif()

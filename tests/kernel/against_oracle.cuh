@@ -61,7 +61,8 @@ void check_launch(Body body, const shape& launch, support::pattern kind, uint64_
   oracle::problem all{type, {}};
   for (int64_t group = 0; group < Scope::groups(launch); ++group) {
     if (group < 5) {
-      problems.push_back({type, draw(type, kind, body.count, random), draw(type, kind, Body::is_paired ? body.count : 0, random)});
+      problems.push_back(
+          {type, draw(type, kind, body.count, random), draw(type, kind, Body::is_paired ? body.count : 0, random)});
     }
     all.x.insert(all.x.end(), problems[group % 5].x.begin(), problems[group % 5].x.end());
     all.y.insert(all.y.end(), problems[group % 5].y.begin(), problems[group % 5].y.end());

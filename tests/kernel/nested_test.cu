@@ -112,8 +112,8 @@ TEST_F(nested, a_reduction_sees_what_the_grid_wrote_and_a_continuation_may_start
   const gf::stream_local<int64_t> results(*on, 3);
   const gf::nested_workspace workspace(*on);
   const auto launch = [&] { write_and_reduce<<<300, 100, 0, *on>>>(workspace, values.get(), n, results.get()); };
-  launch();
-  support::replay(*on, 2, launch);
+  for (int i = 0; i < 3; ++i) launch();
+  support::replay(*on, 1, [&] { EXPECT_THAT(launch, throws<std::invalid_argument>("cannot be captured")); });
   workspace.check();
   EXPECT_EQ(results.read(0), n / 2);
   EXPECT_EQ(results.read(1), 3 * (n / 2));

@@ -30,6 +30,13 @@ TEST_F(more_operations, over_a_grid) {
   check_against_oracle<grid_scope>(reducing<decltype(integers), uint32_t, true>{integers});
 }
 
+TEST_F(more_operations, on_floats_that_intervals_settle) {
+  auto op = gf::fuse(gf::sum{}, gf::mean{}, gf::norm{});
+  check_against_oracle<grid_scope>(reducing<decltype(op), float, false>{op});
+  check_against_oracle<grid_scope>(reducing<gf::dot, float, true>{});
+  check_against_oracle<block_scope>(reducing<decltype(op), gf::bfloat16, false>{op});
+}
+
 TEST_F(more_operations, with_ends_of_nothing) {
   auto op = gf::fuse(gf::min{}, gf::max{});
   check_against_oracle<block_scope>(reducing<decltype(op), bool, false>{op});

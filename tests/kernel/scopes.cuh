@@ -63,7 +63,8 @@ struct coalesced_scope {
 
 struct block_scope {
   static std::vector<shape> shapes() {
-    return {{1, 2}, {5, 1}, {32, 1}, {33, 2}, {{7, 5, 3}, 2}, {256, 1}, {300, 1}, {1000, 2}, {1024, 1}};
+    return {{1, 2},   {5, 1},  {32, 1},       {33, 2},   {{7, 5, 3}, 2}, {256, 1},
+            {300, 1}, {96, 2}, {{16, 18}, 2}, {1000, 2}, {1024, 1}};
   }
   static int64_t size(const shape& launch) { return launch.block_size(); }
   static int64_t groups(const shape& launch) { return launch.block_count(); }
@@ -72,6 +73,17 @@ struct block_scope {
   __device__ static void run(gf::grid_scratch* /*global*/, Use use) {
     __shared__ gf::block_scratch scratch;
     use(cg::this_thread_block(), cg::this_grid().block_rank(), scratch);
+  }
+};
+
+template <unsigned Threads>
+struct known_block_scope : block_scope {
+  static std::vector<shape> shapes() { return {{Threads, 2}}; }
+
+  template <class Use>
+  __device__ static void run(gf::grid_scratch* /*global*/, Use use) {
+    __shared__ gf::block_scratch scratch;
+    use(gf::this_block<Threads>(), blockIdx.x, scratch);
   }
 };
 
@@ -103,17 +115,18 @@ struct grid_scope {
 
   template <class Use>
   __device__ static void run(gf::grid_scratch* global, Use use) {
-    use(cg::this_grid(), 0, global);
+    use(gf::grid::assume_cooperative(), 0, global);
   }
 };
 
 using every_scope = testing::Types<tile_scope<1>, tile_scope<8>, tile_scope<32>, tile_scope<64>,
                                    tile_scope<128, gf::tile_scratch<128, 9, 2>>, tile_scope<1024>, coalesced_scope,
-                                   block_scope, cluster_scope, grid_scope>;
+                                   block_scope, known_block_scope<352>, cluster_scope, grid_scope>;
 
+/// Only `grid_scope` needs the grid.
 template <class Scope, class Body>
-__global__ void __launch_bounds__(1024)
-    in_each_group(Body body, gf::grid_scratch* global, typename Body::result* results, gf::status* faults) {
+__global__ void __launch_bounds__(1024) in_each_group(gf::grid /*proof*/, Body body, gf::grid_scratch* global,
+                                                      typename Body::result* results, gf::status* faults) {
   Scope::run(global, [&](const auto& group, int64_t index, auto&& scratch) {
     results[index * group.num_threads() + group.thread_rank()] = body(group, index, scratch, faults);
   });
@@ -163,7 +176,8 @@ outcome<typename Body::result> run_in(const shape& launch, const Body& body) {
     clustered.val.clusterDim = {launch.cluster, 1, 1};
     const cudaLaunchConfig_t config{launch.blocks, launch.threads, 0,
                                     nullptr,       &clustered,     launch.cluster > 0 ? 1U : 0U};
-    must(cudaLaunchKernelEx(&config, kernel, body, global.get(), results.get(), faults.get()));
+    must(cudaLaunchKernelEx(&config, kernel, gf::grid::assume_cooperative(), body, global.get(), results.get(),
+                            faults.get()));
   }
   outcome<result> got{decltype(got.of_thread)(threads), faults.read().seen};
   support::copy_bytes(true, got.of_thread.data(), results.get(), threads * sizeof(result));

@@ -43,17 +43,25 @@ TYPED_TEST(strategies, keep_the_order_of_a_fold) {
   }
 }
 
-TYPED_TEST(strategies, report_overflow_and_replay_from_a_graph) {
+TYPED_TEST(strategies, report_overflow_and_replay_from_a_graph_or_refuse_to) {
   const auto values = support::on_gpu(std::vector<int64_t>(300'000, int64_t{1} << 45));
   EXPECT_THROW(gf::reduce(TypeParam{}, values, gf::sum{}), std::overflow_error);
 
   const support::stream on;
   const gf::stream_local<int64_t> sum(*on);
   const gf::stream_local<gf::status> faults(*on);
-  support::replay(*on, 3, [&] {
+  const auto enqueue = [&] {
     gf::reduce_into(TypeParam{{*on}}, gf::range(values.data(), values.data() + 100'000), gf::sum{}, sum.get(),
                     faults.get());
+  };
+  support::replay(*on, 3, [&] {
+    if constexpr (std::same_as<TypeParam, gf::recursive>) {
+      EXPECT_THAT(enqueue, testing::ThrowsMessage<std::invalid_argument>(testing::HasSubstr("cannot be captured")));
+    } else {
+      enqueue();
+    }
   });
+  if (std::same_as<TypeParam, gf::recursive>) enqueue();
   EXPECT_EQ(sum.read(), int64_t{100'000} << 45);
   EXPECT_EQ(faults.read().seen, gf::fault::none);
 }

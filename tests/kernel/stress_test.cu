@@ -134,7 +134,8 @@ shape stressful_shape() {
 template <class Scope>
 using stress = in_scope<Scope>;
 using stressed_scopes = testing::Types<tile_scope<8>, tile_scope<64>, tile_scope<64, gf::tile_scratch<64>>,
-                                       tile_scope<256>, coalesced_scope, block_scope, cluster_scope, grid_scope>;
+                                       tile_scope<64, gf::tile_scratch<64, 0>>, tile_scope<256>, coalesced_scope,
+                                       block_scope, cluster_scope, grid_scope>;
 TYPED_TEST_SUITE(stress, stressed_scopes);
 
 TYPED_TEST(stress, calls_of_every_kind_follow_one_another) {

@@ -16,26 +16,26 @@ using synchronisation = in_scope<grid_scope>;
 auto refused(const char* cause) { return testing::ThrowsMessage<std::invalid_argument>(HasSubstr(cause)); }
 
 /// Each round moves every value one place on, through a second array.
-__global__ void rotate(int* values, int* others, int n, int rounds, gf::status* faults) {
+__global__ void rotate(gf::grid grid, int* values, int* others, int n, int rounds) {
   for (int round = 0; round < rounds; ++round) {
     for (const int64_t i : gf::grid_stride(n)) others[(i + 1) % n] = values[i];
-    gf::grid_barrier(faults);
+    grid.sync();
     for (const int64_t i : gf::grid_stride(n)) values[i] = others[i];
-    gf::grid_barrier(faults);
+    grid.sync();
   }
 }
 
-__global__ void sum_and_variance(const float* values, int64_t n, gf::grid_scratch* scratch, float* results,
-                                 gf::status* faults) {
+__global__ void sum_and_variance(gf::grid grid, const float* values, int64_t n, gf::grid_scratch* scratch,
+                                 float* results) {
   auto mine = gf::partial_of<float>(gf::fuse(gf::sum{}, gf::var{}));
   for (const int64_t i : gf::grid_stride(n)) mine.add(values[i]);
-  const auto [sum, variance] = gf::reduce(cg::this_grid(), mine, scratch, faults);
-  if (cg::this_grid().thread_rank() != 0) return;
+  const auto [sum, variance] = gf::reduce(grid, mine, scratch);
+  if (grid.thread_rank() != 0) return;
   results[0] += sum;
   results[1] = variance;
 }
 
-__global__ void __launch_bounds__(128) touch_shared(int* blocks) {
+__global__ void __launch_bounds__(128) touch_shared(gf::grid /*grid*/, int* blocks) {
   extern __shared__ int large[];
   large[15'000] = 1;
   if (threadIdx.x == 0) atomicAdd(blocks, 1);
@@ -47,32 +47,23 @@ TEST_F(synchronisation, a_barrier_shows_every_write) {
   const auto values = support::on_gpu(support::tabulate<int>(n, [](int64_t i) { return i; }));
   const gf::stream_local<int> others(nullptr, n);
   gf::launch_cooperative(rotate, {.threads = {7, 5, 3}, .blocks = is_brief() ? 3 : 0}, values.data(), others.get(), n,
-                         rounds, nullptr);
+                         rounds);
   must(cudaDeviceSynchronize());
   EXPECT_EQ(values.read(), support::tabulate<int>(n, [&](int64_t i) { return (i + n - rounds) % n; }));
 }
 
-TEST_F(synchronisation, a_kernel_launched_the_wrong_way_ends_with_a_fault_and_the_gpu_still_works) {
-  const gf::stream_local<int> values(nullptr, 2);
-  const gf::stream_local<float> results(nullptr, 2);
-  const gf::stream_local<gf::grid_scratch> scratch;
-  const gf::stream_local<gf::status> faults(nullptr, 2);
-  rotate<<<is_brief() ? 3 : 100'000, 256>>>(values.get(), values.get() + 1, 1, 5, faults.get());
-  sum_and_variance<<<is_brief() ? 3 : 100'000, 256>>>(nullptr, 0, scratch.get(), results.get(), faults.get() + 1);
-  for (const int i : {0, 1}) EXPECT_THAT([&] { faults.read(i).check(); }, refused("needs gf::launch_cooperative"));
-
-  const auto three = support::on_gpu(std::vector{1.F, 2.F, 4.F});
-  gf::launch_cooperative(sum_and_variance, {.blocks = 2}, three.data(), 3, scratch.get(), results.get(), nullptr);
-  EXPECT_EQ(results.read(), 7);
+__global__ void overflow_with_no_status(int64_t* sum) {
+  *sum = gf::all_reduce(cg::tiled_partition<2>(cg::this_thread_block()), INT64_MAX, gf::sum{});
 }
 
-TEST_F(synchronisation, with_no_status_the_wrong_launch_fails) {
+__global__ void expect_64_threads() { gf::this_block<64>().sync(); }
+
+TEST_F(synchronisation, a_fault_that_has_nowhere_to_go_fails_the_launch) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
-  const auto launch = [] {
-    rotate<<<100'000, 256>>>(nullptr, nullptr, 0, 1, nullptr);
-    std::_Exit(cudaDeviceSynchronize() == cudaErrorLaunchFailure ? 7 : 0);
-  };
-  EXPECT_EXIT(launch(), testing::ExitedWithCode(7), "");
+  const auto leave = [] { std::_Exit(cudaDeviceSynchronize() == cudaErrorLaunchFailure ? 7 : 0); };
+  const gf::stream_local<int64_t> sum;
+  EXPECT_EXIT((overflow_with_no_status<<<1, 2>>>(sum.get()), leave()), testing::ExitedWithCode(7), "");
+  EXPECT_EXIT((expect_64_threads<<<1, 128>>>(), leave()), testing::ExitedWithCode(7), "");
 }
 
 TEST_F(synchronisation, a_launch_fills_the_gpu_and_refuses_what_cannot_be_resident) {
@@ -106,7 +97,7 @@ TEST_F(synchronisation, full_grids_on_two_streams_finish_from_graphs_while_a_thi
     support::replay(*own, 8, [&] {
       const gf::stream_local<gf::grid_scratch> scratch(*own);
       gf::launch_cooperative(sum_and_variance, {.stream = *own}, values.data(), std::ssize(values), scratch.get(),
-                             results.get(), nullptr);
+                             results.get());
     });
     EXPECT_EQ(results.read(0), 8 * 50331648.F);
     EXPECT_EQ(results.read(1), 0x1.000002p+2F);

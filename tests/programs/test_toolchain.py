@@ -21,7 +21,8 @@ def test_an_installed_package_serves_another_project(root, build, tmp_path):
     call("cmake", "--build", tmp_path / "b", "-j2")
     assert call(tmp_path / "b/first_sum").startswith("3 ")
     assert call(tmp_path / "prefix/bin/gridfold", "info").startswith("gridfold")
-    assert (tmp_path / "b/own_operator").exists() == (shutil.which("nvcc") is not None)
+    for program in ("own_operator", "nested_sum"):
+        assert (tmp_path / "b" / program).exists() == (shutil.which("nvcc") is not None)
 
 
 def test_the_library_builds_without_cuda(root, tmp_path):
@@ -73,6 +74,44 @@ def test_code_that_a_kernel_cannot_call_does_not_compile(root, tmp_path, argumen
     assert message in subprocess.run(command, capture_output=True, text=True, check=False).stderr
 
 
+@needs_nvcc
+@pytest.mark.parametrize(
+    ("statement", "message"),
+    [
+        ("gf::all_reduce(block, *x, gf::sum{})", "a block or cluster needs a __shared__ gf::block_scratch"),
+        ("gf::all_reduce(cg::tiled_partition<64>(block), *x, gf::max{})", "a tile wider than a warp needs"),
+        ("gf::all_reduce(cg::tiled_partition<128>(block), *x, gf::max{}, of_64)", "tiles of another size"),
+        ("gf::all_reduce(block, *x, gf::max{}, of_64)", "tiles on barrier 0"),
+        ("__shared__ gf::tile_scratch<64, 9, 8> too_many", "named barriers run from 0 to 15"),
+        ("gf::all_reduce(grid, *x, gf::sum{}, scratch)", "a grid needs a gf::grid_scratch"),
+        ("gf::all_reduce(cg::this_grid(), *x, gf::sum{}, scratch)", "a gf::grid as its first parameter"),
+        ("gf::all_reduce(block, *x, cuda::maximum<>{}, scratch)", "wrap it in gf::fold"),
+        ("gf::all_reduce<int>(block, *x, gf::mean{}, scratch)", "cannot give this type of result"),
+        ("gf::all_reduce(block, *x, gf::dot{}, scratch)", "dot takes a cuda::std::pair"),
+        ("gf::partial<gf::argmax, float>{}.add(*x)", "need add(value, index)"),
+        ("} void f() { k<<<1, 1>>>({}, nullptr)", "grid::grid()"),
+        ("} __global__ void p() {} void f() { gf::launch_cooperative(p, {})", "a gf::grid as its first parameter"),
+        ("}\n#include <gridfold/nested.cuh>\nvoid f() {", "nested launches need -rdc=true"),
+    ],
+)
+def test_misuse_inside_a_kernel_gets_a_short_first_message(root, tmp_path, statement, message):
+    source = tmp_path / "misuse.cu"
+    source.write_text(f"""#include <gridfold/gridfold.cuh>
+        namespace gf = gridfold;
+        namespace cg = cooperative_groups;
+        __global__ void k(gf::grid grid, float* x) {{
+          __shared__ gf::block_scratch scratch;
+          __shared__ gf::tile_scratch<64, 0> of_64;
+          const auto block = cg::this_thread_block();
+          {statement};
+        }}""")
+    command = ["nvcc", "-std=c++20", "-arch=sm_90", f"-I{root / 'include'}", "-ptx", source, "-o", tmp_path / "o"]
+    errors = subprocess.run(command, capture_output=True, text=True, check=False).stderr
+    first = re.findall(r"error: .*", errors)[0]
+    assert message in first
+    assert len(first) < 200
+
+
 def ptx_of(root, tmp_path, body, *flags):
     source = tmp_path / "kernel.cu"
     source.write_text(f"#include <gridfold/gridfold.cuh>\nnamespace gf = gridfold;\n{body}")
@@ -98,3 +137,27 @@ def test_narrow_types_use_packed_arithmetic(root, tmp_path):
     ptx = ptx_of(root, tmp_path, body, "-arch=sm_90")
     assert "dp4a" in ptx
     assert "max.u16x2" in ptx
+
+
+COLLECTIVES = """
+namespace cg = cooperative_groups;
+__global__ void k(gf::grid grid, float* x, gf::grid_scratch* global) {
+  __shared__ gf::block_scratch scratch;
+  __shared__ gf::tile_scratch<64, 5, 2> on_5_and_6;
+  const auto block = cg::this_thread_block();
+  gf::partial<gf::describe, float> mine;
+  mine.add(x[threadIdx.x], threadIdx.x);
+  x[0] = gf::all_reduce(block, mine, scratch).std;
+  x[1] = gf::all_reduce(cg::tiled_partition<64>(block), x[threadIdx.x], gf::max{}, on_5_and_6);
+  x[2] = gf::all_reduce(grid, x[threadIdx.x], gf::mean{}, global);
+}"""
+
+
+@needs_nvcc
+@pytest.mark.parametrize("architecture", ["75", "90", "120"])
+def test_collectives_take_only_the_barriers_named_and_ignore_fast_math(root, tmp_path, architecture):
+    ptx = ptx_of(root, tmp_path, COLLECTIVES, f"-arch=sm_{architecture}", "--use_fast_math")
+    assert set(re.findall(r"bar(?:rier)?\.sync\s+([^,;]+)", ptx)) == {"0", "5", "6"}
+    assert re.search(r"fence\.(release|acq_rel)\.gpu", ptx)
+    assert not re.search(r"(?<!setp\.n[au][nm])\.ftz|\.approx|ld\.global\.nc", ptx)
+    call("ptxas", f"-arch=sm_{architecture}", tmp_path / "kernel.ptx", "-o", tmp_path / "kernel.cubin")

@@ -10,7 +10,8 @@ namespace support {
 inline const oracle::number_type& oracle_type(gridfold::dtype type) { return oracle::type_named(name_of(type)); }
 
 /// Values that a C++ variable can hold: unlike a byte in an array, a bool is 0 or 1.
-inline std::vector<uint64_t> draw(const oracle::number_type& type, pattern kind, int64_t size, std::mt19937_64& random) {
+inline std::vector<uint64_t> draw(const oracle::number_type& type, pattern kind, int64_t size,
+                                  std::mt19937_64& random) {
   if (size == 0) return {};
   std::vector<uint64_t> bits = generate(type, kind, size, random);
   for (uint64_t& value : bits) value = type.is_bool() && value != 0 ? 1 : value;

@@ -48,6 +48,10 @@ GRIDFOLD_INLINE constexpr float_format format_of() {
 /// False for every value of a type that is not a float.
 template <class T>
 GRIDFOLD_INLINE bool is_nan(const T& value) {
+#ifdef __CUDA_ARCH__
+  // One instruction, which flushing cannot change.
+  if constexpr (std::floating_point<T>) return value != value;  // NOLINT(misc-redundant-expression)
+#endif
   if constexpr (float_element<T>) {
     return format_of<T>().is_nan(to_bits(value));
   } else {

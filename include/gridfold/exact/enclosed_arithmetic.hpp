@@ -19,6 +19,23 @@ GRIDFOLD_INLINE enclosed widened(enclosed x, double slack) {
   return {x.head, ieee::add_down(x.low, -slack), ieee::add_up(x.high, slack)};
 }
 
+/// An enclosure with no head: about 50 bits, at a third of the cost. `high` is -0 exactly while every term has been.
+struct interval {
+  double low = -0.0;
+  double high = -0.0;
+
+  GRIDFOLD_INLINE static interval around(enclosed x) {
+    if (x.low == 0 && x.high == 0) return {x.head, x.head};
+    return {ieee::add_down(x.head, x.low), ieee::add_up(x.head, x.high)};
+  }
+
+  GRIDFOLD_INLINE friend interval operator+(interval a, interval b) {
+    return {ieee::add_down(a.low, b.low), ieee::add_up(a.high, b.high)};
+  }
+  GRIDFOLD_INLINE interval operator-() const { return {-high, -low}; }
+  GRIDFOLD_INLINE explicit operator enclosed() const { return {high, ieee::add_down(low, -high), 0}; }
+};
+
 /// Moves all that it can into the head, which cancellation may have left smaller than the rest.
 GRIDFOLD_INLINE enclosed normalised(enclosed x) {
   const double head = ieee::add(x.head, x.low);

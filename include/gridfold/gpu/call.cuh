@@ -23,9 +23,7 @@ class gpu_call {
  public:
   gpu_call(const gpu& executor, delivery how)
       : executor_(executor), scope_(executor.stream), state_(context_state::with_id(scope_.id())), faults_(how.faults) {
-    cudaStreamCaptureStatus capture{};
-    check_cuda(cudaStreamIsCapturing(executor.stream, &capture), "query the stream");
-    capturing_ = capture != cudaStreamCaptureStatusNone;
+    capturing_ = is_capturing(executor.stream);
     if (executor.scratch != nullptr) {
       check_address(executor.scratch, 256, "the scratch");
       check_reachable(executor.scratch, "the scratch");

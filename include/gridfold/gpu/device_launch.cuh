@@ -5,9 +5,15 @@
 #error "gridfold: nested launches need -rdc=true; in CMake, link gridfold::nested and set CUDA_SEPARABLE_COMPILATION"
 #endif
 
-#include "gridfold/group/grid.cuh"
+#include "gridfold/gpu/runtime.cuh"
+#include "gridfold/group/report.cuh"
 
 namespace gridfold::detail {
+
+/// A graph's node counts as complete while the kernels that it launched still run (H100, CUDA 13.0).
+inline void refuse_capture(cudaStream_t stream) {
+  if (is_capturing(stream)) refuse("nested launches cannot be captured, as a graph would not wait for them");
+}
 
 /// Checks the calling thread's last launch. CUDA's guide and its header name different errors for a full queue.
 __device__ __forceinline__ bool was_launched(status* faults) {

@@ -6,6 +6,7 @@
 
 #include "gridfold/core/bits.hpp"
 #include "gridfold/gpu/runtime.cuh"
+#include "gridfold/group/grid.cuh"
 
 namespace gridfold {
 
@@ -19,7 +20,12 @@ struct launch_options {
 
 namespace detail {
 
-inline int launch_cooperative(const void* kernel, const launch_options& options, void** arguments) {
+template <class Kernel>
+inline constexpr bool takes_grid = false;
+template <class... Parameters>
+inline constexpr bool takes_grid<void (*)(grid, Parameters...)> = true;
+
+inline int launch_resident(const void* kernel, const launch_options& options, void** arguments) {
   const auto count = [](dim3 shape) { return static_cast<double>(shape.x) * shape.y * shape.z; };
   const auto text = [](double number) { return std::to_string(static_cast<unsigned long long>(number)); };
   const double threads = count(options.threads);
@@ -69,12 +75,21 @@ inline int launch_cooperative(const void* kernel, const launch_options& options,
 }  // namespace detail
 
 /// Launches a kernel so that all of its blocks run at once, and returns how many there are. It throws if the grid that
-/// the options name could not. It does not wait, and can be captured in a graph.
+/// the options name could not. It does not wait, and can be captured in a graph. The arguments are those after the
+/// grid.
 template <class... Parameters>
-int launch_cooperative(void (*kernel)(Parameters...), const launch_options& options,
+int launch_cooperative(void (*kernel)(grid, Parameters...), const launch_options& options,
                        std::type_identity_t<Parameters>... arguments) {
-  void* addresses[] = {static_cast<void*>(&arguments)..., nullptr};
-  return detail::launch_cooperative(reinterpret_cast<const void*>(kernel), options, addresses);
+  grid proof = grid::assume_cooperative();
+  void* addresses[] = {&proof, static_cast<void*>(&arguments)...};
+  return detail::launch_resident(reinterpret_cast<const void*>(kernel), options, addresses);
+}
+
+template <class Kernel, class... Arguments>
+  requires(!detail::takes_grid<Kernel>)
+int launch_cooperative(Kernel /*kernel*/, const launch_options& /*options*/, const Arguments&... /*arguments*/) {
+  static_assert(detail::takes_grid<Kernel>, "gridfold: give the kernel a gf::grid as its first parameter");
+  return 0;
 }
 
 }  // namespace gridfold

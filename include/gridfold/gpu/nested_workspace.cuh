@@ -1,6 +1,7 @@
 // The memory of reductions that kernels launch.
 #pragma once
 
+#include "gridfold/gpu/device_launch.cuh"
 #include "gridfold/gpu/scratch.cuh"
 #include "gridfold/gpu/stream_local.cuh"
 
@@ -50,7 +51,11 @@ class nested_workspace {
     stream_ = stream;
   }
 
-  operator nested() const { return view_; }
+  /// Pass the workspace itself at each launch, which is then refused if it is being captured.
+  operator nested() const {
+    detail::refuse_capture(stream_);
+    return view_;
+  }
 
   /// Waits for the stream, and throws if any nested reduction so far has faulted or could not be launched.
   void check() const { detail::read_in_order(&view_.state->faults, stream_).check(); }

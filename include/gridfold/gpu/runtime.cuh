@@ -37,6 +37,12 @@ inline cudaError_t launch_kernel(const void* kernel, dim3 blocks, dim3 threads, 
   return cudaLaunchKernelExC(&config, kernel, arguments);
 }
 
+inline bool is_capturing(cudaStream_t stream) {
+  cudaStreamCaptureStatus capture{};
+  check_cuda(cudaStreamIsCapturing(stream, &capture), "query the stream");
+  return capture != cudaStreamCaptureStatusNone;
+}
+
 /// Of the current device.
 inline int count_processors() {
   int device = 0;

@@ -2,8 +2,8 @@
 //
 //   start(statistic)
 //   add(statistic, item)
-//   summarise<Who, Counted>(team, statistic)             by all of the team
-//   summarise_one<Who, Counted>(team, statistic, item)   the same for one item from each thread, with no accumulator
+//   summarise<Who, Needs>(team, statistic)             by all of the team
+//   summarise_one<Who, Needs>(team, statistic, item)   the same for one item from each thread, with no accumulator
 #pragma once
 
 #include "gridfold/group/functors.cuh"
@@ -11,6 +11,13 @@
 #include "gridfold/statistics/counts.hpp"
 
 namespace gridfold::detail {
+
+/// What a job's operations ask of the summaries of its sums.
+template <bool Count, bool Precision>
+struct summary_needs {
+  static constexpr bool count = Count;
+  static constexpr bool precision = Precision;  ///< Enclosures, where otherwise intervals will do.
+};
 
 /// A value, what it is multiplied by in a sum of products, and its index.
 template <class T>
@@ -55,12 +62,12 @@ class accumulator {
     total_.value = statistic.merge(total_.value, total_of(next));
   }
 
-  template <to Who, bool Counted, class Team>
+  template <to Who, class Needs, class Team>
   __device__ __forceinline__ summary summarise(const Team& team, const Statistic& statistic) const {
     return merged<Who>(team, statistic, total_.value);
   }
 
-  template <to Who, bool Counted, class Team>
+  template <to Who, class Needs, class Team>
   __device__ __forceinline__ static summary summarise_one(const Team& team, const Statistic& statistic,
                                                           const item<T>& only) {
     return merged<Who>(team, statistic, total_of(only));
@@ -102,19 +109,15 @@ class sum_accumulator {
     sum_.add(next.value, next.factor);
   }
 
-  template <to, bool Counted, class Team>
+  template <to, class Needs, class Team>
   __device__ __forceinline__ summary summarise(const Team& team, const Statistic& /*statistic*/) const {
-    if constexpr (Counted) {
-      return team.template merge<to::all>(sum_.summary(), enclosed_sum<true>{});
-    } else {
-      return {enclose(team, sum_.summary().sum), 0};
-    }
+    return merged < Needs, Needs::count && Factors == 1 > (team, sum_.summary());
   }
 
-  template <to, bool Counted, class Team>
+  template <to, class Needs, class Team>
   __device__ __forceinline__ static summary summarise_one(const Team& team, const Statistic& /*statistic*/,
                                                           const item<T>& only) {
-    return {enclose(team, running_sum<T, Factors>::summary_of(only.value, only.factor).sum), team.size()};
+    return {merged<Needs, false>(team, running_sum<T, Factors>::summary_of(only.value, only.factor)).sum, team.size()};
   }
 
   /// The team's exact total, settled. Only the limbs that some thread uses go round.
@@ -149,9 +152,19 @@ class sum_accumulator {
     }
   };
 
-  template <class Team>
-  __device__ __forceinline__ static enclosed enclose(const Team& team, enclosed mine) {
-    return team.template merge<to::all>(uncounted_summary{mine}, enclosed_sum<false>{}).sum;
+  template <class Needs, bool Counted, class Team>
+  __device__ __forceinline__ static summary merged(const Team& team, summary mine) {
+    using rule = range_sum<std::conditional_t<Needs::precision, enclosed, interval>, Counted>;
+    typename rule::total all;
+    if constexpr (Needs::precision) {
+      all.sum = mine.sum;
+    } else {
+      all.sum = interval::around(mine.sum);
+    }
+    if constexpr (Counted) all.terms = mine.terms;
+    all = team.template merge<to::all>(all, rule{});
+    if constexpr (Counted) mine.terms = all.terms;
+    return {static_cast<enclosed>(all.sum), mine.terms};
   }
 
   running_sum<T, Factors> sum_;

@@ -26,17 +26,17 @@ struct accumulators<T, type_list<Statistics...>> {
     (get<Statistics>(members).add(job.template statistic<Statistics>(), next), ...);
   }
 
-  template <to Who, bool Counted, class Team, class Job>
+  template <to Who, class Needs, class Team, class Job>
   __device__ __forceinline__ void summarise(const Team& team, const Job& job, summaries& into) const {
-    ((get<Statistics>(into) = get<Statistics>(members).template summarise < Who,
-      Counted && counts < Statistics >> (team, job.template statistic<Statistics>())),
+    ((get<Statistics>(into) =
+          get<Statistics>(members).template summarise<Who, Needs>(team, job.template statistic<Statistics>())),
      ...);
   }
 
-  template <to Who, class Team, class Job>
+  template <to Who, class Needs, class Team, class Job>
   __device__ __forceinline__ static void summarise_one(const Team& team, const Job& job, const item<T>& only,
                                                        summaries& into) {
-    ((get<Statistics>(into) = accumulator<Statistics, T>::template summarise_one<Who, false>(
+    ((get<Statistics>(into) = accumulator<Statistics, T>::template summarise_one<Who, Needs>(
           team, job.template statistic<Statistics>(), only)),
      ...);
   }
@@ -49,10 +49,6 @@ struct accumulators<T, type_list<Statistics...>> {
     };
     (one(type_list<Statistics>{}), ...);
   }
-
- private:
-  template <class Statistic>
-  static constexpr bool counts = std::same_as<Statistic, sum_statistic<encoding_of<T>>>;
 };
 
 }  // namespace gridfold::detail

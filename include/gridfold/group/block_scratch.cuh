@@ -3,14 +3,15 @@
 
 #include <utility>
 
+#include "gridfold/group/polled_tile.cuh"
 #include "gridfold/group/warps.cuh"
 
 namespace gridfold {
 namespace detail {
 
 struct shared_slots {
-  warp_slots<8> plain;
-  warp_slots<2> atomic;  ///< For tiles that have no named barrier.
+  warp_slots of_warps;
+  inboxes polled;  ///< For tiles that have no named barrier.
 };
 
 // `barrier.sync`, unlike `bar.sync`, allows a warp's threads to arrive by different paths.
@@ -52,10 +53,13 @@ struct block_scratch {
 /// For tiles of one size, on barriers of your choice: tile i takes `FirstBarrier + i`, and those past the first
 /// `Barriers` poll. Nothing else may use those barriers meanwhile. With up to 8, the kernel reserves only what it
 /// names; otherwise it reserves all 16, which on sm_90 leaves room for four blocks on a processor.
+///
+/// Barrier 0 is that of __syncthreads. Name it only if no thread can reach one while a tile is in a call.
 template <int TileSize, int FirstBarrier = 1, int Barriers = 16 - FirstBarrier>
 struct tile_scratch {
-  static_assert(FirstBarrier >= 1 && Barriers >= 0 && FirstBarrier + Barriers <= 16,
-                "gridfold: named barriers run from 1 to 15; 0 is __syncthreads");
+  static_assert(FirstBarrier >= 0 && Barriers >= 0 && FirstBarrier + Barriers <= 16,
+                "gridfold: named barriers run from 0 to 15");
+  static constexpr bool takes_block_barrier = FirstBarrier == 0;
 
   detail::shared_slots slots;
 

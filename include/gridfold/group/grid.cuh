@@ -4,34 +4,34 @@
 #include <cooperative_groups.h>
 
 #include "gridfold/core/bits.hpp"
-#include "gridfold/core/error.hpp"
 
 namespace gridfold {
-namespace detail {
+/// A grid whose blocks all run at once, so that they may wait for each other. `launch_cooperative` passes one as a
+/// kernel's first argument, and a launch by other means has none to pass, so it does not compile.
+///
+/// Cooperative groups' own grid cannot promise that. Once a stream has run a cooperative kernel, `is_valid()` is true
+/// in the ordinary kernels after it too, and their `sync()` hangs (H100, CUDA 13.0).
+class grid {
+  using plain = cooperative_groups::grid_group;
 
-/// With nowhere to record it, the launch fails: a wrong value must not pass for a result.
-__device__ __forceinline__ void report(status* faults, fault what) {
-  if (faults == nullptr) __trap();
-  faults->seen = what;
-}
+ public:
+  /// For a program that makes its own cooperative launches.
+  GRIDFOLD_INLINE static grid assume_cooperative() { return {}; }
 
-/// Only a cooperative launch promises that all blocks run at once. Without one, a thread that waited for the others
-/// could wait for ever, so it ends here.
-__device__ __forceinline__ void require_cooperative(const cooperative_groups::grid_group& grid, status* faults) {
-  if (grid.is_valid()) return;
-  report(faults, fault::not_cooperative);
-  asm volatile("exit;");
-}
+  /// Every thread of the grid must call it, and then sees what all wrote before.
+  __device__ __forceinline__ void sync()
+      const {  // NOLINT(readability-convert-member-functions-to-static): the object is the proof
+    cooperative_groups::this_grid().sync();
+  }
 
-}  // namespace detail
+  __device__ __forceinline__ static int64_t thread_rank() { return static_cast<int64_t>(plain::thread_rank()); }
+  __device__ __forceinline__ static int64_t num_threads() { return static_cast<int64_t>(plain::num_threads()); }
+  __device__ __forceinline__ static int64_t block_rank() { return static_cast<int64_t>(plain::block_rank()); }
+  __device__ __forceinline__ static int64_t num_blocks() { return static_cast<int64_t>(plain::num_blocks()); }
 
-/// Every thread of the grid must call it, and then sees what all wrote before. In a kernel that was not launched
-/// cooperatively it records a fault and ends the thread, or with no status fails the launch.
-__device__ __forceinline__ void grid_barrier(status* faults = nullptr) {
-  const auto grid = cooperative_groups::this_grid();
-  detail::require_cooperative(grid, faults);
-  grid.sync();
-}
+ private:
+  grid() = default;
+};
 
 /// The indices first, first + step, and so on before `size`.
 class strided_indices {

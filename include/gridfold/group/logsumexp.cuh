@@ -16,7 +16,7 @@ struct running_exponentials {
 template <class Encoding, class T>
 class accumulator<running_exponentials<Encoding>, T> {
   using statistic = running_exponentials<Encoding>;
-  using highest = end_statistic<Encoding, true>;
+  using highest = end_statistic<T, true>;
 
  public:
   using summary = double;
@@ -42,17 +42,17 @@ class accumulator<running_exponentials<Encoding>, T> {
     others_.add(times(one, term(other, reference_)));
   }
 
-  template <to, bool, class Team>
+  template <to, class Needs, class Team>
   __device__ __forceinline__ summary summarise(const Team& team, const statistic& /*statistic*/) const {
     const auto best = team.template merge<to::all>(is_empty_ ? highest::identity() : key(peak_), highest{});
-    const auto peak = detail::bit_cast<Encoding>(highest::bits(best, dtype_of<T>));
+    const auto peak = detail::bit_cast<Encoding>(highest::bits(best));
 
     // Threads that hold the peak are counted, so that its term of 1 cannot absorb the small ones.
     const bool holds_peak = !is_empty_ && key(peak_) == best;
-    sum_summary mine{{0}, holds_peak ? 1 : 0};
+    range_and_count<enclosed, true> mine{{0}, holds_peak ? 1 : 0};
     if (!is_empty_) mine.sum.add(times(ieee::add(others_.head, others_.low), term(reference_, peak)));
     if (!is_empty_ && !holds_peak) mine.sum.add(times(one, term(peak_, peak)));
-    const sum_summary all = team.template merge<to::all>(mine, enclosed_sum<true>{});
+    const auto all = team.template merge<to::all>(mine, range_sum<enclosed, true>{});
 
     if (all.terms == 0) return detail::bit_cast<double>(to_bits(-0.0) | format_of<double>().infinity());
     const double offset = nearest_double(peak, dtype_of<T>);
@@ -61,12 +61,12 @@ class accumulator<running_exponentials<Encoding>, T> {
     return add_log1p(offset, others);
   }
 
-  template <to Who, bool Counted, class Team>
+  template <to Who, class Needs, class Team>
   __device__ __forceinline__ static summary summarise_one(const Team& team, const statistic& stateless,
                                                           const item<T>& only) {
     accumulator mine;
     mine.add(stateless, only);
-    return mine.template summarise<Who, Counted>(team, stateless);
+    return mine.template summarise<Who, Needs>(team, stateless);
   }
 
  private:

@@ -91,24 +91,50 @@ struct long_sums {
   }
 };
 
-template <class Key>
-struct greatest_key {
+/// The greatest or the least of 32- or 64-bit integers.
+template <std::integral Key, bool Highest>
+struct best_key {
   using total = Key;
   static constexpr bool is_symmetric = true;
 
-  __device__ __forceinline__ static total identity() { return 0; }
-  __device__ __forceinline__ static total merge(total a, total b) { return greatest(a, b); }
-  __device__ __forceinline__ static total merge_warp(total value) { return warp_greatest(value); }
+  __device__ __forceinline__ static total identity() { return Highest ? lowest : ~lowest; }
+  __device__ __forceinline__ static total merge(total a, total b) { return Highest ? greatest(a, b) : least(a, b); }
+
+  __device__ __forceinline__ static total merge_warp(total value) {
+#if __CUDA_ARCH__ >= 800
+    if constexpr (sizeof(Key) == 4) {
+      return Highest ? __reduce_max_sync(whole_warp, value) : __reduce_min_sync(whole_warp, value);
+    } else {
+      using top = best_key<std::conditional_t<std::is_signed_v<Key>, int32_t, uint32_t>, Highest>;
+      using bottom = best_key<uint32_t, Highest>;
+      const auto mine = static_cast<typename top::total>(value >> 32);
+      const auto best = top::merge_warp(mine);
+      return Key{best} << 32 | bottom::merge_warp(mine == best ? static_cast<uint32_t>(value) : bottom::identity());
+    }
+#else
+    return merge_crosswise(whole_warp, warp_size, value, best_key{});
+#endif
+  }
+
+ private:
+  static constexpr Key lowest = std::is_signed_v<Key> ? Key{1} << (8 * sizeof(Key) - 1) : 0;
 };
 
-struct uncounted_summary {
-  enclosed sum;
+template <class Range, bool Counted>
+struct range_and_count {
+  Range sum;
+  int64_t terms;
 };
 
-/// Of enclosures, and if `Counted` of the numbers of their terms.
-template <bool Counted>
-struct enclosed_sum {
-  using total = std::conditional_t<Counted, sum_summary, uncounted_summary>;
+template <class Range>
+struct range_and_count<Range, false> {
+  Range sum;
+};
+
+/// Of enclosures or intervals, and if `Counted` of the numbers of their terms.
+template <class Range, bool Counted>
+struct range_sum {
+  using total = range_and_count<Range, Counted>;
   static constexpr bool is_symmetric = true;
 
   /// The digits of the lower end, the count, the digits of the negated upper end, and two counts of blocks.
@@ -122,26 +148,26 @@ struct enclosed_sum {
     return a;
   }
 
-  __device__ __forceinline__ static int64_t to_counter(const total& value, int counter) {
-    const bool fits = window::holds(value.sum);
-    const int64_t digit = window::digit(counter < half ? value.sum : -value.sum, least(counter % half, half - 2));
-    if (counter == flags) return (fits ? 0 : one_misfit) + (to_bits(value.sum.head) != to_bits(-0.0) ? 1 : 0);
-    if (counter != count) return fits ? digit : 0;
-    if constexpr (Counted) return value.terms;
-    return 0;
+  /// The digits of a range that does not fit are of no meaning, but as harmless as any.
+  __device__ __forceinline__ static int64_t to_counter(total value, int counter) {
+    int64_t other =
+        (window::holds(value.sum) ? 0 : one_misfit) + (to_bits(zero_sign(value.sum)) != to_bits(-0.0) ? 1 : 0);
+    if constexpr (Counted) other = counter == count ? value.terms : other;
+    const int64_t digit = window::digit(counter < half ? value.sum : -value.sum, counter % half);
+    return counter % half < window::digits ? digit : other;
   }
 
   __device__ __forceinline__ static bool from_counters(int64_t sum, total& result) {
-    const auto place = static_cast<int>(rank_in_block() % half);
-    const uncounted_summary mine{{place < window::digits ? window::worth(sum, place) : 0}};
-    const enclosed end = merge_crosswise(whole_warp, half, mine, enclosed_sum<false>{}).sum;
-    const auto from = [&](int lane) {
-      return enclosed{__shfl_sync(whole_warp, end.head, lane), __shfl_sync(whole_warp, end.low, lane)};
-    };
-    const int64_t blocks = __shfl_sync(whole_warp, sum, flags);
-    result.sum = window::between(from(0), from(half));
-    if (blocks == 0) result.sum.head = -0.0;
+    const auto blocks = __shfl_sync(whole_warp, static_cast<uint32_t>(sum), flags);
     if constexpr (Counted) result.terms = __shfl_sync(whole_warp, sum, count);
+    const auto place = static_cast<int>(rank_in_block() % half);
+    const range_and_count<Range, false> mine{{place < window::digits ? window::worth(sum, place) : 0}};
+    const Range end = merge_crosswise(whole_warp, half, mine, range_sum<Range, false>{}).sum;
+    const auto from = [&](int lane) {
+      return shuffled(end, [=](uint32_t word) { return __shfl_sync(whole_warp, word, lane); });
+    };
+    result.sum = window::between(from(0), from(half));
+    if (blocks == 0) zero_sign(result.sum) = -0.0;
     return blocks < one_misfit && !window::blurs(result.sum);
   }
 
@@ -149,7 +175,10 @@ struct enclosed_sum {
   static constexpr int half = counters / 2;
   static constexpr int count = window::digits;
   static constexpr int flags = half + window::digits;
-  static constexpr int64_t one_misfit = 1 << 16;
+  static constexpr int one_misfit = 1 << 16;
+
+  __device__ __forceinline__ static double& zero_sign(enclosed& sum) { return sum.head; }
+  __device__ __forceinline__ static double& zero_sign(interval& sum) { return sum.high; }
 };
 
 }  // namespace gridfold::detail

@@ -6,33 +6,47 @@
 
 namespace gridfold::detail {
 
-/// One end, with no index, as a key of which the greatest wins. For floats, a NaN's key is the greatest of all.
+/// A signed integer that orders as a float does, or an integer itself.
+template <class T>
+using key_of = std::conditional_t<float_element<T> || std::is_signed_v<T>, std::make_signed_t<word_of<T>>, word_of<T>>;
+
+/// One end of values of T, with no index. A NaN's key beats every other.
 template <class T, bool Highest>
-struct end_statistic : greatest_key<word_of<T>> {
-  using key = word_of<T>;
-  static constexpr key flip = Highest ? 0 : packed<T>::element_mask;
+struct end_statistic : best_key<key_of<T>, Highest> {
+  using key = key_of<T>;
+  using narrow_key = std::conditional_t<std::is_signed_v<key>, std::make_signed_t<bits_of<T>>, bits_of<T>>;
 
-  __device__ __forceinline__ static key of(T value, int64_t /*index*/, dtype type) {
-    return is_nan(value) ? packed<T>::element_mask : ordering<T>(type).key(to_bits(value)) ^ flip;
+  /// Its value is a NaN, or the integer at the other end.
+  __device__ __forceinline__ static key identity() { return Highest ? lowest : highest; }
+
+  __device__ __forceinline__ static key of(encoding_of<T> value, int64_t /*index*/, dtype /*type*/) {
+    const key plain = static_cast<narrow_key>(to_bits(value));
+    if constexpr (float_element<T>) return is_nan(value) ? (Highest ? highest : lowest) : reflected(plain);
+    return plain;
   }
 
-  /// Of no values, a NaN or the integer at the other end.
-  __device__ __forceinline__ static bits_of<T> bits(key best, dtype type) {
-    return ordering<T>(type).value(best ^ flip);
+  __device__ __forceinline__ static bits_of<T> bits(key best) {
+    return static_cast<bits_of<T>>(float_element<T> ? reflected(best) : best);
   }
+
+ private:
+  static constexpr auto highest =
+      static_cast<key>(std::same_as<T, bool> ? 1 : low_bits(8 * sizeof(T) - std::is_signed_v<key>));
+  static constexpr key lowest = std::is_signed_v<key> ? ~highest : 0;
+
+  __device__ __forceinline__ static key reflected(key bits) { return bits ^ (bits >> (8 * sizeof(key) - 1) & highest); }
 };
 
 /// min or max.
-template <bool Highest>
+template <class T, bool Highest>
 struct end_by_key {
-  template <class T>
-  using statistics = type_list<end_statistic<T, Highest>>;
+  using end = end_statistic<T, Highest>;
+  template <class>
+  using statistics = type_list<end>;
 
-  template <class T, class Totals>
+  template <class Encoding, class Totals>
   __device__ __forceinline__ void finish(const Totals& totals, const settings& settings, result_writer out) const {
-    using end = end_statistic<T, Highest>;
-    const auto bits = end::bits(get<end>(totals), settings.type);
-    extreme_value<Highest>::template put<T>(settings.type == dtype::boolean ? bits & 1 : bits, settings.type, out);
+    extreme_value<Highest>::template put<Encoding>(end::bits(get<end>(totals)), settings.type, out);
   }
 };
 

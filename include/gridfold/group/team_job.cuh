@@ -5,6 +5,7 @@
 
 #include "gridfold/group/accumulators.cuh"
 #include "gridfold/group/logsumexp.cuh"
+#include "gridfold/group/report.cuh"
 #include "gridfold/group/teams.cuh"
 #include "gridfold/ops/check.hpp"
 #include "gridfold/ops/job.hpp"
@@ -34,7 +35,7 @@ struct job_maker {
                 Result>();
     const output to = typed.untyped.to;
     if constexpr ((std::same_as<Operation, min> || std::same_as<Operation, max>) && !HasIndices) {
-      return task<end_by_key<std::same_as<Operation, max>>>{{}, to};
+      return task<end_by_key<T, std::same_as<Operation, max>>>{{}, to};
     } else if constexpr (std::same_as<Operation, sum> && OneEach && !float_element<T> && sizeof(T) <= 4) {
       return task<sum_of_narrow>{{}, to};
     } else if constexpr (std::same_as<Operation, logsumexp>) {
@@ -58,6 +59,7 @@ template <class... Operations, class... Results>
 struct task_facts<bundle<typed_task<Operations, Results>...>> {
   static constexpr bool has_indices = (wants_index<Operations> || ...);
   static constexpr bool has_count = (wants_count<Operations> || ...);
+  static constexpr bool has_wide_result = (std::same_as<Results, double> || ...);
   static constexpr bool has_pairs = (std::same_as<Operations, dot> || ...);
   static_assert(!has_pairs || (std::same_as<Operations, dot> && ...), "gridfold: dot fuses with no other operation");
 };
@@ -87,9 +89,9 @@ struct team_job {
 
     uninitialised<typename accumulators::summaries> summaries;
     if constexpr (OneEach) {
-      accumulators::template summarise_one<Who>(team, job, mine, summaries.value);
+      accumulators::template summarise_one<Who, needs>(team, job, mine, summaries.value);
     } else {
-      mine.template summarise<Who, facts::has_count>(team, job, summaries.value);
+      mine.template summarise<Who, needs>(team, job, summaries.value);
     }
 
     bool decided = true;
@@ -112,6 +114,8 @@ struct team_job {
 
  private:
   using encoding = encoding_of<T>;
+  using needs = summary_needs<facts::has_count,
+                              facts::has_wide_result || job_type::needs_digits || !float_element<T> || (sizeof(T) > 4)>;
 
   struct outcome {
     Result result;

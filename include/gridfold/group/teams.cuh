@@ -42,27 +42,11 @@ struct block_barrier {
   __device__ __forceinline__ void operator()() const { __syncthreads(); }
 };
 
-using block_team = warp_team<plain_meeting<block_barrier>>;
+using block_team = warp_team<block_barrier>;
 
-__device__ __forceinline__ block_team whole_block(shared_slots& slots) {
-  return {{slots.plain, {}}, 0, rank_in_block(), threads_in_block()};
+__device__ __forceinline__ block_team whole_block(warp_slots& slots) {
+  return {slots, {}, 0, rank_in_block(), threads_in_block()};
 }
-
-/// A tile's own sync polls shared memory, which racecheck does not take for a barrier. It does accept atomics.
-template <class Tile>
-struct polled_meeting {
-  using slots = warp_slots<2>;
-  slots& shared;
-  Tile tile;
-
-  __device__ __forceinline__ void sync() const { tile.sync(); }
-  __device__ __forceinline__ void put(int word, unsigned warp, uint32_t bits) const {
-    atomicExch(&shared.word[word][warp], bits);
-  }
-  __device__ __forceinline__ uint32_t get(int word, unsigned warp) const {
-    return atomicOr(&shared.word[word][warp], 0);
-  }
-};
 
 template <int Size, class Tile, class Barriers>
 struct wide_tile_team {
@@ -75,12 +59,13 @@ struct wide_tile_team {
   template <to Who, class T, class Rule>
   __device__ __forceinline__ T merge(const T& value, const Rule& rule) const {
     const unsigned index = rank_in_block() / Size;
-    const auto by = [&](auto meeting) {
-      return warp_team(meeting, index * (Size / warp_size), rank(), Size).template merge<Who>(value, rule);
-    };
     const Barriers barriers(index);
-    if (__builtin_expect(barriers.has_one(), 1)) return by(plain_meeting<Barriers>{slots.plain, barriers});
-    return by(polled_meeting<Tile>{slots.atomic, tile});
+    if (__builtin_expect(!barriers.has_one(), 0)) return merge_by_polling<Size>(tile, slots.polled, value, rule);
+    const warp_team team(slots.of_warps, barriers, index * (Size / warp_size), rank(), Size);
+    if constexpr (Size == 2 * warp_size && sizeof(T) <= 8)
+      return team.merge_pair(value, rule);
+    else
+      return team.template merge<Who>(value, rule);
   }
 };
 
@@ -115,24 +100,43 @@ struct grid_team {
   grid_scratch& scratch;
   mutable bool must_order;
 
-  __device__ __forceinline__ static int64_t rank() { return static_cast<int64_t>(cg::grid_group::thread_rank()); }
-  __device__ __forceinline__ static int64_t size() { return static_cast<int64_t>(cg::grid_group::num_threads()); }
+  __device__ __forceinline__ static int64_t rank() { return grid::thread_rank(); }
+  __device__ __forceinline__ static int64_t size() { return grid::num_threads(); }
 
   /// Telling every block costs no more than telling one.
   template <to, class T, class Rule>
   __device__ __forceinline__ T merge(const T& value, const Rule& rule) const {
-    const block_team block = whole_block(slots());
-    int counters = 0;
-    if constexpr (has_counters<Rule>) counters = Rule::counters;
-    grid_exchange exchange(scratch, block.own_lanes(), block.is_first_warp(), counters);
+    __shared__ alignas(T) char bytes[2][sizeof(T)];
+    T& ours = *reinterpret_cast<T*>(bytes[0]);
+    T& result = *reinterpret_cast<T*>(bytes[1]);
     const bool ordered = must_order;
     must_order = false;
-    return block.merge<to::all>(value, rule, [&](const T& ours) { return exchange.merge(ours, rule, ordered); });
+
+    // One warp speaks for the block. A fence takes longer than the block's merge, so it is not the warp that merges.
+    const block_team block = whole_block(slots());
+    const bool speaks = block.warp() == (ordered && block.size() >= 2 * warp_size ? 1 : 0);
+    grid_exchange<Rule> exchange(scratch, block.own_lanes(), speaks);
+    const auto fence = [&] {
+      if (ordered && speaks) release_to_grid();
+    };
+    T merged = block.gather<to::all>(value, rule, fence);
+    if (ordered) {
+      if (block.rank() == 0) ours = merged;
+      __syncthreads();
+      merged = ours;
+    }
+    if (speaks) {
+      merged = exchange.merge(merged, rule);
+      if (ordered) acquire_from_grid();
+      if (block.own_lanes().lane == 0) result = merged;
+    }
+    __syncthreads();
+    return result;
   }
 
  private:
-  __device__ __forceinline__ static shared_slots& slots() {
-    __shared__ shared_slots for_every_call;
+  __device__ __forceinline__ static warp_slots& slots() {
+    __shared__ warp_slots for_every_call;
     return for_every_call;
   }
 };
@@ -173,7 +177,7 @@ __device__ __forceinline__ auto team_of(const cg::thread_block_tile<Size, Parent
     return lane_team<aligned_lanes<Size>>{{mask}, rank_in_block() % Size};
   } else {
     static_assert(
-        requires { Scratch::slots.plain; },
+        requires { Scratch::slots.of_warps; },
         "gridfold: a tile wider than a warp needs a __shared__ gf::block_scratch or gf::tile_scratch");
     using barriers = typename Scratch::template barriers<Size>;
     return wide_tile_team<Size, cg::thread_block_tile<Size, Parent>, barriers>{tile, given.scratch->slots};
@@ -184,8 +188,11 @@ template <class Scratch>
 __device__ __forceinline__ block_team team_of(const cg::thread_block& /*block*/, extras<Scratch> given,
                                               bool /*ordered*/) {
   static_assert(
-      requires { Scratch::slots.plain; }, "gridfold: a block or cluster needs a __shared__ gf::block_scratch");
-  return whole_block(given.scratch->slots);
+      requires { Scratch::slots.of_warps; }, "gridfold: a block or cluster needs a __shared__ gf::block_scratch");
+  static_assert(
+      !requires { requires Scratch::takes_block_barrier; },
+      "gridfold: tiles on barrier 0 rule out a collective of the block");
+  return whole_block(given.scratch->slots.of_warps);
 }
 
 #ifdef _CG_HAS_CLUSTER_GROUP
@@ -197,10 +204,16 @@ __device__ __forceinline__ cluster_team team_of(const cg::cluster_group& /*clust
 #endif
 
 template <class Scratch>
-__device__ __forceinline__ grid_team team_of(const cg::grid_group& grid, extras<Scratch> given, bool ordered) {
+__device__ __forceinline__ grid_team team_of(const grid& /*group*/, extras<Scratch> given, bool ordered) {
   static_assert(std::same_as<Scratch, grid_scratch>, "gridfold: a grid needs a gf::grid_scratch in global memory");
-  require_cooperative(grid, given.faults);
   return {*given.scratch, ordered};
+}
+
+template <class Scratch>
+__device__ __forceinline__ grid_team team_of(const cg::grid_group& /*group*/, extras<Scratch> given, bool ordered) {
+  static_assert(sizeof(Scratch) == 0,
+                "gridfold: give the kernel a gf::grid as its first parameter, and use gf::launch_cooperative");
+  return team_of(grid::assume_cooperative(), given, ordered);
 }
 
 }  // namespace gridfold::detail

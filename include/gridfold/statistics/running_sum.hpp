@@ -54,7 +54,8 @@ class running_sum {
   GRIDFOLD_INLINE void find_total(total& result) const {
     for (int i = 0; i < tally_count; ++i) result.tallies[i] = spills_ == 0 ? 0 : spilled_.tallies[i];
     GRIDFOLD_NO_UNROLL
-    for (int i = 0; i < total::finite_sum::limbs; ++i) result.finite.limb[i] = spills_ == 0 ? 0 : spilled_.finite.limb[i];
+    for (int i = 0; i < total::finite_sum::limbs; ++i)
+      result.finite.limb[i] = spills_ == 0 ? 0 : spilled_.finite.limb[i];
     GRIDFOLD_UNROLL
     for (const exact_sum& part : held_) {
       result.finite.add(as_scaled_integer(part.head));

@@ -13,7 +13,7 @@ __global__ void __launch_bounds__(Pass::threads, Pass::blocks_per_processor)
   auto self = pass.start();
   pass.read(self, blockIdx.x);
   pass.publish(self);
-  grid_barrier();
+  grid::assume_cooperative().sync();
   if (blockIdx.x != 0) return;
   pass.collect(self);
   pass.finish(self);

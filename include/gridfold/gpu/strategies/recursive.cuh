@@ -21,7 +21,8 @@ __global__ void recursive_kernel(const __grid_constant__ Pass pass) {
 struct recursive {
   gpu on;
 
-  static void check(detail::delivery how) {
+  void check(detail::delivery how) const {
+    detail::refuse_capture(on.stream);
     if (!how.blocking && how.faults == nullptr) {
       detail::refuse(
           "a launch from a kernel can fail, so an asynchronous gf::recursive call needs a gf::status* after its "

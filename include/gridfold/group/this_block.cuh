@@ -1,0 +1,23 @@
+// A block whose size the compiler knows.
+#pragma once
+
+#include <cooperative_groups.h>
+
+namespace gridfold {
+
+/// The calling thread's block, in a kernel that is always launched with `Threads` x 1 x 1; any other shape fails the
+/// launch. From here on the compiler knows that shape, which makes every collective in the kernel shorter.
+template <unsigned Threads>
+__device__ __forceinline__ cooperative_groups::thread_block this_block() {
+  static_assert(Threads >= 1 && Threads <= 1024, "gridfold: a block has 1 to 1,024 threads");
+  if (blockDim.x != Threads || blockDim.y != 1 || blockDim.z != 1) __trap();
+  __builtin_assume(blockDim.x == Threads);
+  __builtin_assume(blockDim.y == 1);
+  __builtin_assume(blockDim.z == 1);
+  __builtin_assume(threadIdx.x < Threads);
+  __builtin_assume(threadIdx.y == 0);
+  __builtin_assume(threadIdx.z == 0);
+  return cooperative_groups::this_thread_block();
+}
+
+}  // namespace gridfold
