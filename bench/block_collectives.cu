@@ -151,7 +151,7 @@ void all_tile_rows(const report& out) {
   tile_rows<T, Op, 256, 512>(out);
   tile_rows<T, Op, 512, 1024>(out);
   tile_rows<T, Op, 64, 1024>(out);
-  tile_rows<T, Op, 64, 1024, gf::tile_scratch<64>>(out, ", barriers 1-15");
+  tile_rows<T, Op, 64, 1024, gf::tile_scratch<64, 1>>(out, ", barriers 1-15");
   tile_rows<T, Op, 64, 1024, gf::tile_scratch<64, 0>>(out, ", barriers 0-15");
 }
 

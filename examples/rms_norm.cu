@@ -11,7 +11,8 @@ namespace gf = gridfold;
 namespace {
 
 /// A block for each row.
-__global__ void rms_norm(const float* rows, const float* weights, int64_t width, float epsilon, float* results) {
+__global__ void __launch_bounds__(1024)
+    rms_norm(const float* rows, const float* weights, int64_t width, float epsilon, float* results) {
   __shared__ gf::block_scratch scratch;
   const auto block = cg::this_thread_block();
   const float* row = rows + blockIdx.x * width;

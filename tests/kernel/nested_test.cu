@@ -133,6 +133,40 @@ __global__ void misuse(gf::nested with, mistake what, const int64_t* values, int
     gf::tail_reduce(cg::this_thread_block(), with, all, gf::sum{}, then);
 }
 
+__global__ void peak_of_nothing(gf::nested with, const int64_t* values) {
+  gf::tail_reduce(cg::this_grid(), with, gf::range(values, values), gf::max{}, [](int64_t /*peak*/) {});
+}
+
+template <bool ForOwnBlock>
+__global__ void ask_again(gf::nested with, const int64_t* values, int* continued) {
+  const auto first = gf::range(values, values + 1);
+  gf::tail_reduce(cg::this_thread_block(), with, first, gf::max{}, [=](int64_t /*peak*/) {
+    const auto count = [=](int64_t /*sum*/) { atomicAdd(continued, 1); };
+    if constexpr (ForOwnBlock) {
+      gf::tail_reduce(cg::this_thread_block(), with, first, gf::sum{}, count);
+    } else {
+      gf::tail_reduce(cg::this_grid(), with, first, gf::sum{}, count);
+    }
+  });
+}
+
+TEST_F(nested, a_blocks_continuation_may_ask_again_for_its_block_only) {
+  const auto values = on_gpu(std::vector<int64_t>{1});
+  const gf::stream_local<int> continued;
+  const gf::nested_workspace workspace(nullptr, 5);
+  ask_again<true><<<5, 32>>>(workspace, values.data(), continued.get());
+  workspace.check();
+  EXPECT_EQ(continued.read(), 5);
+  ask_again<false><<<5, 32>>>(workspace, values.data(), continued.get());
+  EXPECT_THAT([&] { workspace.check(); }, throws<std::invalid_argument>("only for its block"));
+}
+
+TEST_F(nested, an_empty_array_has_no_peak) {
+  const gf::nested_workspace workspace;
+  peak_of_nothing<<<1, 1>>>(workspace, nullptr);
+  EXPECT_THAT([&] { workspace.check(); }, throws<std::invalid_argument>("empty array"));
+}
+
 TEST_F(nested, faults_name_their_cause_and_leave_the_gpu_working) {
   const auto values = on_gpu(std::vector{INT64_MAX, INT64_MAX});
   const gf::stream_local<int> continued;

@@ -45,7 +45,7 @@ __device__ bool one_call(const Group& group, int round, Scratch&& scratch) {
     default: {
       // Just above a tie, by less than an enclosure can tell.
       gf::partial<gf::sum, double> mine;
-      for (int i = 0; i < (is_chosen ? 3 : 0); ++i) mine.add(i == 0 ? 1 : i == 1 ? 0x1p-53 : 0x1p-200);
+      for (int i = 0; i < (is_chosen ? 3 : 0); ++i) mine.add(i == 0 ? 1.0 : i == 1 ? 0x1p-53 : 0x1p-200);
       return gf::all_reduce(group, mine, scratch) == 1 + 0x1p-52;
     }
   }
@@ -133,7 +133,7 @@ shape stressful_shape() {
 
 template <class Scope>
 using stress = in_scope<Scope>;
-using stressed_scopes = testing::Types<tile_scope<8>, tile_scope<64>, tile_scope<64, gf::tile_scratch<64>>,
+using stressed_scopes = testing::Types<tile_scope<8>, tile_scope<64>, tile_scope<64, gf::tile_scratch<64, 1>>,
                                        tile_scope<64, gf::tile_scratch<64, 0>>, tile_scope<256>, coalesced_scope,
                                        block_scope, cluster_scope, grid_scope>;
 TYPED_TEST_SUITE(stress, stressed_scopes);

@@ -58,12 +58,28 @@ __global__ void overflow_with_no_status(int64_t* sum) {
 
 __global__ void expect_64_threads() { gf::this_block<64>().sync(); }
 
+__global__ void forget_shared(int64_t* sum) {
+  gf::block_scratch scratch;
+  *sum = gf::all_reduce(cg::this_thread_block(), 1, gf::sum{}, scratch);
+}
+
+/// After a cooperative kernel, when cooperative groups would take this one for another.
+void launch_the_wrong_way() {
+  gf::launch_cooperative(rotate, {}, nullptr, nullptr, 0, 1);
+  int64_t zero = 0;
+  int one = 1;
+  void* arguments[] = {&zero, &zero, &zero, &zero, &one};
+  cudaLaunchKernel(rotate, 100'000, 256, arguments);
+}
+
 TEST_F(synchronisation, a_fault_that_has_nowhere_to_go_fails_the_launch) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const auto leave = [] { std::_Exit(cudaDeviceSynchronize() == cudaErrorLaunchFailure ? 7 : 0); };
   const gf::stream_local<int64_t> sum;
   EXPECT_EXIT((overflow_with_no_status<<<1, 2>>>(sum.get()), leave()), testing::ExitedWithCode(7), "");
   EXPECT_EXIT((expect_64_threads<<<1, 128>>>(), leave()), testing::ExitedWithCode(7), "");
+  EXPECT_EXIT((forget_shared<<<1, 64>>>(sum.get()), leave()), testing::ExitedWithCode(7), "");
+  EXPECT_EXIT((launch_the_wrong_way(), leave()), testing::ExitedWithCode(7), "");
 }
 
 TEST_F(synchronisation, a_launch_fills_the_gpu_and_refuses_what_cannot_be_resident) {

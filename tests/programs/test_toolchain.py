@@ -89,6 +89,12 @@ def test_code_that_a_kernel_cannot_call_does_not_compile(root, tmp_path, argumen
         ("gf::all_reduce<int>(block, *x, gf::mean{}, scratch)", "cannot give this type of result"),
         ("gf::all_reduce(block, *x, gf::dot{}, scratch)", "dot takes a cuda::std::pair"),
         ("gf::partial<gf::argmax, float>{}.add(*x)", "need add(value, index)"),
+        ("gf::partial<gf::dot, float>{}.add(*x)", "dot needs add(x, y)"),
+        ("gf::partial<gf::sum, float>{}.add(*x, *x)", "second argument is an index"),
+        ("gf::partial<gf::sum, float>{}.add(0.1)", "cannot hold every such value"),
+        ("gf::partial<gf::sum, unsigned>{}.add(-1)", "cannot hold every such value"),
+        ("gf::all_reduce(block, *x, gf::sum{}, x)", "only scratch and then a gf::status"),
+        ("gf::all_reduce(cg::tiled_partition(block, 8), *x, gf::sum{})", "cg::tiled_partition<N>"),
         ("} void f() { k<<<1, 1>>>({}, nullptr)", "grid::grid()"),
         ("} __global__ void p() {} void f() { gf::launch_cooperative(p, {})", "a gf::grid as its first parameter"),
         ("}\n#include <gridfold/nested.cuh>\nvoid f() {", "nested launches need -rdc=true"),
@@ -141,7 +147,7 @@ def test_narrow_types_use_packed_arithmetic(root, tmp_path):
 
 COLLECTIVES = """
 namespace cg = cooperative_groups;
-__global__ void k(gf::grid grid, float* x, gf::grid_scratch* global) {
+__global__ void k(gf::grid grid, float* x, gf::grid_scratch* global, gf::status* faults) {
   __shared__ gf::block_scratch scratch;
   __shared__ gf::tile_scratch<64, 5, 2> on_5_and_6;
   const auto block = cg::this_thread_block();
@@ -149,6 +155,10 @@ __global__ void k(gf::grid grid, float* x, gf::grid_scratch* global) {
   mine.add(x[threadIdx.x], threadIdx.x);
   x[0] = gf::all_reduce(block, mine, scratch).std;
   x[1] = gf::all_reduce(cg::tiled_partition<64>(block), x[threadIdx.x], gf::max{}, on_5_and_6);
+  volatile float* watched = x;
+  gf::partial<gf::sum, double> two[2] = {};
+  two[1].add(*watched);
+  x[3] = gf::reduce(block, two[1], &scratch, *faults) + gf::reduce(cg::coalesced_threads(), *watched, gf::plus{}, *faults);
   x[2] = gf::all_reduce(grid, x[threadIdx.x], gf::mean{}, global);
 }"""
 

@@ -20,6 +20,8 @@ enum class fault : uint8_t {
   overflow,
   bad_correction,
   bad_values,
+  no_values,
+  not_own_block,
   too_many_blocks,
   workspace_in_use,
   too_many_launches,
@@ -45,6 +47,8 @@ struct status {
       case fault::overflow: throw std::overflow_error("gridfold: an integer result does not fit its type");
       case fault::bad_correction: refuse("correction must be a multiple of 1/1024 within 2^50 of zero");
       case fault::bad_values: refuse("a nested reduction takes 0 to 2^43 values, aligned and in global memory");
+      case fault::no_values: refuse("min, max, argmin and argmax of an empty array have no answer");
+      case fault::not_own_block: refuse("a block's continuation can call tail_reduce only for its block");
       case fault::too_many_blocks: refuse("the grid has more blocks than its gf::nested_workspace was made for");
       case fault::workspace_in_use: refuse("the blocks of a kernel can share a gf::nested_workspace for only one call");
       case fault::too_many_launches: throw gpu_error("gridfold: a kernel passed CUDA's limit on pending launches");

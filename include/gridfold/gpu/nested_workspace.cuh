@@ -13,7 +13,7 @@ template <size_t Bytes>
 struct request_place {
   alignas(16) char bytes[Bytes];
   second_pass handover;
-  enum : uint8_t { vacant, waiting, has_own_grid } state;
+  enum : uint8_t { vacant, waiting, has_own_grid, continuing } state;
 };
 
 /// Tail launches run one after another, so they can all use one scratch.

@@ -30,7 +30,7 @@ struct nested_reduction {
   using pass_type = whole_pass<Reader, job_type>;
   static constexpr int passes = job_type::has_second_pass ? 2 : 1;
 
-  __device__ fault check() {
+  __device__ fault check(bool may_be_empty) {
     bool reachable = values.size >= 0 && values.size <= max_size;
     const auto check_array = [&](const void* address, size_t alignment) {
       reachable &= values.size == 0 ||
@@ -39,9 +39,12 @@ struct nested_reduction {
     for_each_array(values.reader, check_array);
     if (values.select.mask != nullptr) check_array(values.select.mask, 1);
     if (!reachable || pass_type::plan_for(values, 1, 1).blocks == 0) return fault::bad_values;
-    bool valid = true;
-    job().for_each_task([&](const auto& task) { valid &= is_valid(task.op); });
-    return valid ? fault::none : fault::bad_correction;
+    fault found = fault::none;
+    job().for_each_task([&]<class Part>(const task<Part>& part) {
+      if (!is_valid(part.op)) found = fault::bad_correction;
+      if (wants_values<Part> && values.size == 0 && !may_be_empty && !part.to.allow_empty) found = fault::no_values;
+    });
+    return found;
   }
 
   /// On as many blocks as suit `processors`, or with 0 on one.
@@ -79,8 +82,9 @@ __global__ void continuing_kernel(Place* places) {
   if (place.state == Place::vacant) return;
   auto request =
       from_bytes<nested_request<Reduction, Then>>(place.bytes);  // The continuation may fill the place again.
-  place.state = Place::vacant;
+  place.state = Place::continuing;
   request.then(request.reduction.result.value);
+  if (place.state == Place::continuing) place.state = Place::vacant;
 }
 
 template <class Reduction, class Place>
@@ -176,10 +180,16 @@ __device__ void submit(const cg::thread_block& /*block*/, const nested& with,
         <<<1, planner_threads, 0, cudaStreamTailLaunch>>>(with, static_cast<unsigned>(blocks));
     was_launched(&with.state->faults);
   }
-  if ((theirs != 0 && theirs != ours) || place.state != nested::place::vacant)
+  if ((theirs != 0 && theirs != ours) || place.state == nested::place::waiting)
     return report(&with.state->faults, fault::workspace_in_use);
   memcpy(static_cast<void*>(&request_in<nested_request<Reduction, Then>>(place)), &request, sizeof request);
   place.state = nested::place::waiting;
+}
+
+/// The blocks' continuations run as one grid, of one thread to a block, and would lose all calls for it but the first.
+__device__ __forceinline__ bool is_blocks_continuation(const nested& with) {
+  return threads_in_block() == 1 && blockIdx.x < with.blocks &&
+         with.places[blockIdx.x].state == nested::place::continuing;
 }
 
 }  // namespace detail
@@ -193,12 +203,14 @@ template <class Result = void, class Group, class Reader, class Operation, class
 __device__ void tail_reduce(const Group& group, const nested& with, const input<Reader>& values, const Operation& op,
                             Then then) {
   using namespace detail;
-  static_assert(std::same_as<Group, cg::grid_group> || std::same_as<Group, cg::thread_block>,
-                "gridfold: tail_reduce is for a grid or a block");
+  constexpr bool is_block = std::same_as<Group, cg::thread_block>;
+  static_assert(is_block || std::same_as<Group, cg::grid_group>, "gridfold: tail_reduce is for a grid or a block");
+  if (!is_block && is_blocks_continuation(with)) return report(&with.state->faults, fault::not_own_block);
   if (group.thread_rank() != 0) return;
   using reduction = nested_reduction<Reader, Operation, result_or<Result, Operation, value_of<Reader>>>;
   nested_request<reduction, Then> request{{values, op, {}}, then};
-  if (const fault found = request.reduction.check(); found != fault::none) return report(&with.state->faults, found);
+  if (const fault found = request.reduction.check(is_block); found != fault::none)
+    return report(&with.state->faults, found);
   submit(group, with, request);
 }
 

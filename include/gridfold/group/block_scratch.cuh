@@ -10,6 +10,10 @@ namespace gridfold {
 namespace detail {
 
 struct shared_slots {
+  shared_slots() = default;
+  shared_slots(const shared_slots&) = delete;  // A copy would be in one thread's memory.
+  shared_slots& operator=(const shared_slots&) = delete;
+
   warp_slots of_warps;
   inboxes polled;  ///< For tiles that have no named barrier.
 };
@@ -55,7 +59,7 @@ struct block_scratch {
 /// names; otherwise it reserves all 16, which on sm_90 leaves room for four blocks on a processor.
 ///
 /// Barrier 0 is that of __syncthreads. Name it only if no thread can reach one while a tile is in a call.
-template <int TileSize, int FirstBarrier = 1, int Barriers = 16 - FirstBarrier>
+template <int TileSize, int FirstBarrier, int Barriers = 16 - FirstBarrier>
 struct tile_scratch {
   static_assert(FirstBarrier >= 0 && Barriers >= 0 && FirstBarrier + Barriers <= 16,
                 "gridfold: named barriers run from 0 to 15");

@@ -15,6 +15,18 @@ concept operation_type = requires { Operation::yields; } || folded<Operation> ||
 template <class Group>
 concept group_type = requires { &Group::thread_rank; };
 
+template <class T, class Value>
+GRIDFOLD_HD constexpr bool holds_every() {
+  if constexpr (!element<T> || !element<Value>) {
+    return std::is_convertible_v<Value, T>;
+  } else if constexpr (float_element<T>) {
+    return dtype_of<T> == dtype_of<Value> || sizeof(T) > sizeof(Value);
+  } else {
+    return !float_element<Value> && highest_of(dtype_of<T>) >= highest_of(dtype_of<Value>) &&
+           (std::is_signed_v<T> || !std::is_signed_v<Value>);
+  }
+}
+
 struct collective;
 
 }  // namespace detail
@@ -28,29 +40,39 @@ class partial {
   using facts = typename jobs::facts;
 
  public:
-  __device__ __forceinline__ explicit partial(const Operation& op = {})
+  __device__ __forceinline__ partial() : partial(Operation{}) {}
+  __device__ __forceinline__ explicit partial(const Operation& op)
       : op_(op), accumulators_(jobs::job_for(op, nullptr)) {}
 
-  __device__ __forceinline__ void add(const T& value) {
+  template <class Value = T>
+  __device__ __forceinline__ void add(const Value& value) {
     static_assert(!facts::has_indices, "gridfold: argmin, argmax and describe need add(value, index)");
+    static_assert(!facts::has_pairs, "gridfold: dot needs add(x, y)");
     add(value, 0);
   }
 
-  __device__ __forceinline__ void add(const T& value, int64_t index)
-    requires(!facts::has_pairs)
-  {
-    accumulators_.add(jobs::job_for(op_, nullptr), {value, value, index});
-  }
-
-  /// For dot.
-  __device__ __forceinline__ void add(const T& x, const T& y)
-    requires(facts::has_pairs)
-  {
-    accumulators_.add(jobs::job_for(op_, nullptr), {x, y, 0});
+  /// A value and its index, or for dot two factors.
+  template <class Value = T, class Second>
+  __device__ __forceinline__ void add(const Value& value, const Second& second) {
+    const T first = unchanged(value);
+    if constexpr (facts::has_pairs) {
+      accumulators_.add(jobs::job_for(op_, nullptr), {first, unchanged(second), 0});
+    } else {
+      static_assert(std::integral<Second>, "gridfold: add's second argument is an index, except for dot");
+      accumulators_.add(jobs::job_for(op_, nullptr), {first, first, static_cast<int64_t>(second)});
+    }
   }
 
  private:
   friend detail::collective;
+
+  template <class Value>
+  __device__ __forceinline__ static T unchanged(const Value& value) {
+    static_assert(detail::holds_every<T, std::remove_cv_t<Value>>(),
+                  "gridfold: this partial's type cannot hold every such value; widen it, or convert the value");
+    return static_cast<T>(value);
+  }
+
   Operation op_;
   typename jobs::accumulators accumulators_;
 };
@@ -72,7 +94,7 @@ struct collective {
   template <to Who, class Asked, class Group, class Operation, class T, class... Extras>
   __device__ __forceinline__ static auto run(const Group& group, bool ordered, const partial<Operation, T>& mine,
                                              Extras&&... rest) {
-    const auto given = extras_of(rest...);
+    const auto given = extras_of(address_in(rest)...);
     using jobs = team_job<Operation, T, result_or<Asked, Operation, T>, false>;
     return jobs::template run<Who>(team_of(group, given, ordered), mine.op_, mine.accumulators_, given.faults);
   }
@@ -82,7 +104,7 @@ struct collective {
   __device__ __forceinline__ static auto run(const Group& group, bool ordered, const Value& value, const Operation& op,
                                              Extras&&... rest) {
     static_assert(operation_type<Operation>, "gridfold: an operator needs an identity; wrap it in gf::fold");
-    const auto given = extras_of(rest...);
+    const auto given = extras_of(address_in(rest)...);
     const auto team = team_of(group, given, ordered);
     const auto only = item_of(value, op, team.rank());
     using T = decltype(only.value);
@@ -92,9 +114,11 @@ struct collective {
 
  private:
   template <class T, class Operation>
-  __device__ __forceinline__ static item<T> item_of(const T& value, const Operation& /*op*/, int64_t rank) {
+  __device__ __forceinline__ static item<std::remove_cv_t<T>> item_of(const T& value, const Operation& /*op*/,
+                                                                      int64_t rank) {
     static_assert(!std::same_as<Operation, dot>, "gridfold: dot takes a cuda::std::pair of one type from each thread");
-    return {value, value, rank};
+    const std::remove_cv_t<T> copy = value;
+    return {copy, copy, rank};
   }
 
   template <class T>

@@ -19,9 +19,14 @@ class grid {
   GRIDFOLD_INLINE static grid assume_cooperative() { return {}; }
 
   /// Every thread of the grid must call it, and then sees what all wrote before.
-  __device__ __forceinline__ void sync()
-      const {  // NOLINT(readability-convert-member-functions-to-static): the object is the proof
+  __device__ __forceinline__ void sync() const {
+    check();
     cooperative_groups::this_grid().sync();
+  }
+
+  /// Fails a launch that slipped other bytes past the compiler, as an array of `void*` can.
+  __device__ __forceinline__ void check() const {
+    if (seal_ != genuine) __trap();
   }
 
   __device__ __forceinline__ static int64_t thread_rank() { return static_cast<int64_t>(plain::thread_rank()); }
@@ -30,7 +35,11 @@ class grid {
   __device__ __forceinline__ static int64_t num_blocks() { return static_cast<int64_t>(plain::num_blocks()); }
 
  private:
+  static constexpr uint32_t genuine = 0x9d1df01d;
+
   grid() = default;
+
+  uint32_t seal_ = genuine;
 };
 
 /// The indices first, first + step, and so on before `size`.

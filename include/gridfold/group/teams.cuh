@@ -141,7 +141,8 @@ struct grid_team {
   }
 };
 
-/// What may follow a collective's operation or accumulator: scratch, a status, or both in that order.
+/// What may follow a collective's operation or accumulator: scratch, a status, or both in that order, each as itself or
+/// its address.
 template <class Scratch>
 struct extras {
   Scratch* scratch;
@@ -150,16 +151,36 @@ struct extras {
 
 struct no_scratch {};
 
+template <class T>
+__device__ __forceinline__ auto address_in(T& pointer_or_object) {
+  if constexpr (std::is_class_v<T>) {
+    return &pointer_or_object;
+  } else {
+    return pointer_or_object;
+  }
+}
+
 __device__ __forceinline__ extras<no_scratch> extras_of(status* faults = nullptr) { return {nullptr, faults}; }
 
 template <class Scratch>
-  requires std::is_class_v<Scratch>
-__device__ __forceinline__ extras<Scratch> extras_of(Scratch& scratch, status* faults = nullptr) {
-  return {&scratch, faults};
+__device__ __forceinline__ extras<Scratch> extras_of(Scratch* scratch, status* faults = nullptr) {
+  static_assert(
+      std::same_as<Scratch, grid_scratch> || requires { Scratch::slots.of_warps; },
+      "gridfold: only scratch and then a gf::status may follow the values and the operation");
+  return {scratch, faults};
 }
 
-__device__ __forceinline__ extras<grid_scratch> extras_of(grid_scratch* scratch, status* faults = nullptr) {
-  return {scratch, faults};
+/// In any other memory, each thread would have slots of its own.
+template <class Scratch>
+__device__ __forceinline__ shared_slots& slots_of(Scratch* scratch) {
+  if (!__isShared(scratch)) __trap();
+  return scratch->slots;
+}
+
+template <class Scratch>
+__device__ __forceinline__ block_team team_of(const cg::thread_group& /*group*/, extras<Scratch> /*given*/,
+                                              bool /*ordered*/) {
+  static_assert(sizeof(Scratch) == 0, "gridfold: a tile needs its size as a template argument: cg::tiled_partition<N>");
 }
 
 template <class Scratch>
@@ -180,7 +201,7 @@ __device__ __forceinline__ auto team_of(const cg::thread_block_tile<Size, Parent
         requires { Scratch::slots.of_warps; },
         "gridfold: a tile wider than a warp needs a __shared__ gf::block_scratch or gf::tile_scratch");
     using barriers = typename Scratch::template barriers<Size>;
-    return wide_tile_team<Size, cg::thread_block_tile<Size, Parent>, barriers>{tile, given.scratch->slots};
+    return wide_tile_team<Size, cg::thread_block_tile<Size, Parent>, barriers>{tile, slots_of(given.scratch)};
   }
 }
 
@@ -192,7 +213,7 @@ __device__ __forceinline__ block_team team_of(const cg::thread_block& /*block*/,
   static_assert(
       !requires { requires Scratch::takes_block_barrier; },
       "gridfold: tiles on barrier 0 rule out a collective of the block");
-  return whole_block(given.scratch->slots.of_warps);
+  return whole_block(slots_of(given.scratch).of_warps);
 }
 
 #ifdef _CG_HAS_CLUSTER_GROUP
@@ -204,8 +225,9 @@ __device__ __forceinline__ cluster_team team_of(const cg::cluster_group& /*clust
 #endif
 
 template <class Scratch>
-__device__ __forceinline__ grid_team team_of(const grid& /*group*/, extras<Scratch> given, bool ordered) {
+__device__ __forceinline__ grid_team team_of(const grid& group, extras<Scratch> given, bool ordered) {
   static_assert(std::same_as<Scratch, grid_scratch>, "gridfold: a grid needs a gf::grid_scratch in global memory");
+  group.check();
   return {*given.scratch, ordered};
 }
 

@@ -76,6 +76,9 @@ GRIDFOLD_INLINE bool is_valid([[maybe_unused]] const Operation& op) {
 }
 
 template <class Operation>
+concept wants_values = Operation::needs_values;
+
+template <class Operation>
 bool can_overflow(dtype from, dtype to, int64_t size) {
   if constexpr (requires { Operation::bound(1, 1); }) {
     if (is_float(to) || (Operation::yields == result_kind::element && to == from)) return false;
@@ -101,7 +104,7 @@ bool check_task(const task<Operation>& task, dtype type, int64_t size) {
     }
     check_address(task.to.address, size_of(to), "the output");
     if constexpr (requires { task.op.check(); }) task.op.check();
-    if constexpr (requires { Operation::needs_values; }) {
+    if constexpr (wants_values<Operation>) {
       if (size == 0 && !task.to.allow_empty) refuse(std::string(Operation::name) + " of an empty array has no answer");
     }
     return can_overflow<Operation>(type, to, size);

@@ -23,22 +23,23 @@ class running_sum {
 
   /// The second factor counts only if there are two.
   GRIDFOLD_INLINE void add(T x, T y) {
-    ++terms_;
+    registers now = kept_;
+    ++now.terms;
     const pieces term = split(x, y);
-    if (term.is_whole && try_add(held_[0], term.piece[0])) {
+    if (term.is_whole && try_add(now, 0, term.piece[0])) {
       GRIDFOLD_UNROLL
-      for (int i = 1; i < parts; ++i) try_add(held_[i], term.piece[i]);  // Too small to overflow.
+      for (int i = 1; i < parts; ++i) try_add(now, i, term.piece[i]);  // Too small to overflow.
     } else if constexpr (float_element<T>) {
-      add_unusual(x, y);
-      slack_ = term.is_whole ? unknown() : ieee::add_up(slack_, underflow_slack);
+      add_unusual(x, y, !term.is_whole);
     }
+    kept_ = now;  // Last, so that the compiler need not load it again after a write to the long sum.
   }
 
   GRIDFOLD_INLINE sum_summary summary() const {
-    enclosed sum = widened({held_[0].head, held_[0].tail, held_[0].tail}, slack_);
+    enclosed sum = widened({kept_.held[0].head, kept_.held[0].tail, kept_.held[0].tail}, slack_);
     GRIDFOLD_UNROLL
-    for (int i = 1; i < parts; ++i) sum = with_piece(with_piece(sum, held_[i].head), held_[i].tail);
-    return {sum, terms_};
+    for (int i = 1; i < parts; ++i) sum = with_piece(with_piece(sum, kept_.held[i].head), kept_.held[i].tail);
+    return {sum, kept_.terms};
   }
 
   /// The summary after a single `add`, without the memory.
@@ -57,12 +58,12 @@ class running_sum {
     for (int i = 0; i < total::finite_sum::limbs; ++i)
       result.finite.limb[i] = spills_ == 0 ? 0 : spilled_.finite.limb[i];
     GRIDFOLD_UNROLL
-    for (const exact_sum& part : held_) {
+    for (const exact_sum& part : kept_.held) {
       result.finite.add(as_scaled_integer(part.head));
       result.finite.add(as_scaled_integer(part.tail));
     }
-    result.tallies[terms] = terms_;
-    if (to_bits(held_[0].head) != to_bits(-0.0)) result.tallies[zero_is_positive] = 1;
+    result.tallies[terms] = kept_.terms;
+    if (to_bits(kept_.held[0].head) != to_bits(-0.0)) result.tallies[zero_is_positive] = 1;
     result.finite.settle();
   }
 
@@ -81,6 +82,11 @@ class running_sum {
   struct exact_sum {
     double head = -0.0;
     double tail = 0;
+  };
+
+  struct registers {
+    exact_sum held[parts];
+    int64_t terms = 0;
   };
 
   GRIDFOLD_INLINE static pieces split(T x, [[maybe_unused]] T y) {
@@ -114,22 +120,29 @@ class running_sum {
   }
 
   /// False, with nothing changed, if the term or the sum is not finite.
-  GRIDFOLD_INLINE bool try_add(exact_sum& held, double term) {
+  GRIDFOLD_INLINE bool try_add(registers& now, int part, double term) {
+    exact_sum& held = now.held[part];
     enclosed next{held.head, held.tail, held.tail};
     next.add(term);
     if (__builtin_expect(!next.is_exact(), 0)) {
       if (!is_finite(next.low)) return false;
-      const double error = ieee::error_of_sum(held.head, term, next.head);
-      next.low = ieee::add(held.tail, error);
-      const double lost = ieee::error_of_sum(held.tail, error, next.low);
-      spill(as_scaled_integer(lost));
-      slack_ = ieee::add_up(slack_, magnitude_of(lost));
+      next.low = add_to_tail(held.tail, ieee::error_of_sum(held.head, term, next.head));
     }
     held = {next.head, next.low};
     return true;
   }
 
-  GRIDFOLD_INLINE void add_unusual(T x, T y) {
+  /// The rounded sum. What that lost is spilled.
+  GRIDFOLD_RARE double add_to_tail(double tail, double error) {
+    const double sum = ieee::add(tail, error);
+    const double lost = ieee::error_of_sum(tail, error, sum);
+    spill(as_scaled_integer(lost));
+    slack_ = ieee::add_up(slack_, magnitude_of(lost));
+    return sum;
+  }
+
+  GRIDFOLD_RARE void add_unusual(T x, T y, bool is_tiny) {
+    slack_ = is_tiny ? ieee::add_up(slack_, underflow_slack) : unknown();
     const auto count = [this](tally which) { ++ready_long_sum().tallies[which]; };
     if (Factors == 1) y = detail::bit_cast<T>(static_cast<bits_of<T>>(format_of<T>().one()));
     if (!is_finite(x) || !is_finite(y)) {
@@ -150,7 +163,8 @@ class running_sum {
   GRIDFOLD_INLINE total& ready_long_sum() {
     if (spills_ == 0) {
       GRIDFOLD_NO_UNROLL
-      for (int i = 0; i < total::words; ++i) spilled_.word(i) = 0;
+      for (int64_t& limb : spilled_.finite.limb) limb = 0;
+      for (int64_t& count : spilled_.tallies) count = 0;
     } else if (spills_ == 1 << 29) {
       spilled_.finite.settle();
       spills_ = 0;
@@ -159,9 +173,8 @@ class running_sum {
     return spilled_;
   }
 
-  exact_sum held_[parts];
+  registers kept_;
   double slack_ = 0;
-  int64_t terms_ = 0;
   int spills_ = 0;
   total spilled_;
 };
