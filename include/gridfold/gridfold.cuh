@@ -24,7 +24,7 @@ struct template_route {
   template <strategy Strategy, class Reader, class... Operations>
   static void run(const Strategy& executor, const input<Reader>& values, delivery how,
                   const task<Operations>&... tasks) {
-    if constexpr (requires { executor.check(how); }) executor.check(how);
+    if constexpr (requires { executor.check(); }) executor.check();
     const auto enqueue = [](auto&&... arguments) { Strategy::enqueue(arguments...); };
     run_tasks<gpu_call>(executor.on, enqueue, values, how, tasks...);
   }

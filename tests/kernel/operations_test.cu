@@ -51,6 +51,28 @@ TEST_F(more_operations, round_to_the_type_that_is_asked_for) {
   check_against_oracle<block_scope>(reducing<gf::sum, int32_t, true, form::reduce, int16_t>{});
 }
 
+/// The values that matter are too small for registers.
+__global__ void copy_and_go_on(double* sums) {
+  gf::partial<gf::sum, double> first;
+  for (const double value : {1e300, 1e100, 3e-200}) first.add(value * sums[0]);
+  gf::partial<gf::sum, double> second = first;
+  first.add(4e-200);
+  for (auto* mine : {&first, &second}) {
+    for (const double value : {-1e100, -1e300}) mine->add(value);
+  }
+  sums[1] = gf::reduce(cg::this_thread(), first);
+  sums[2] = gf::reduce(cg::this_thread(), second);
+  first = second;
+  first.add(3e-200);
+  sums[3] = gf::reduce(cg::this_thread(), first);
+}
+
+TEST_F(more_operations, may_copy_a_partial_and_add_to_it_after_a_call) {
+  const auto sums = support::on_gpu(std::vector{1.0, 0.0, 0.0, 0.0});
+  copy_and_go_on<<<1, 1>>>(sums.data());
+  EXPECT_EQ(sums.read(), (std::vector{1.0, 3e-200 + 4e-200, 3e-200, 2 * 3e-200}));
+}
+
 TEST_F(more_operations, refuse_a_correction_that_is_not_exact) {
   const auto values = support::on_gpu(std::vector{1.F, 2.F});
   const reducing<gf::var, float, true> body{{0.3}, values.data(), nullptr, 2};

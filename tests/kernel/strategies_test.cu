@@ -1,6 +1,7 @@
 // Every strategy gives what the oracle does.
 #include <gmock/gmock.h>
 
+#include <atomic>
 #include <numeric>
 #include <thread>
 
@@ -75,13 +76,36 @@ TYPED_TEST(strategies, share_a_stream_with_another_threads_calls) {
   sums(TypeParam{}, 5);
 }
 
+__global__ void wait_for(const volatile int* go) {
+  while (*go == 0) __nanosleep(10'000);
+}
+
+/// Fills CUDA's queue of pending launches, and keeps it full until told to go.
+__global__ void hog_launches(const volatile int* go, volatile int* is_full) {
+  for (int i = 0; i < 100'000 && cudaGetLastError() == cudaSuccess; ++i)
+    wait_for<<<1, 1, 0, cudaStreamTailLaunch>>>(go);
+  *is_full = 1;
+}
+
 using recursive_strategy = in_scope<block_scope>;
 
-TEST_F(recursive_strategy, needs_a_status_unless_it_blocks) {
-  const auto values = support::on_gpu(std::vector<int64_t>{1});
-  const gf::stream_local<double> sum;
-  EXPECT_THAT([&] { gf::reduce_into(gf::recursive{}, values, gf::sum{}, sum.get()); },
-              testing::ThrowsMessage<std::invalid_argument>(testing::HasSubstr("needs a gf::status*")));
+TEST_F(recursive_strategy, finishes_though_no_more_launches_can_be_pending) {
+  const auto values = support::on_gpu(std::vector<int64_t>(300'000, 7));
+  const support::stream hog;
+  const support::stream ours;
+  const auto sum = [&] { return gf::reduce(gf::recursive{{*ours}}, values, gf::sum{}); };
+  ASSERT_EQ(sum(), 2'100'000);  // Loading a kernel would wait for the hog.
+  int* flags = nullptr;
+  must(cudaMallocHost(&flags, 2 * sizeof(int)));
+  flags[0] = flags[1] = 0;
+  hog_launches<<<1, 1, 0, *hog>>>(flags, flags + 1);
+  must(cudaGetLastError());
+  while (std::atomic_ref(flags[1]).load() == 0) std::this_thread::yield();
+  EXPECT_EQ(sum(), 2'100'000);
+  std::atomic_ref(flags[0]).store(1);
+  must(cudaStreamSynchronize(*hog));
+  EXPECT_EQ(sum(), 2'100'000);
+  must(cudaFreeHost(flags));
 }
 
 }  // namespace

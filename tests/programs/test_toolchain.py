@@ -158,7 +158,8 @@ __global__ void k(gf::grid grid, float* x, gf::grid_scratch* global, gf::status*
   volatile float* watched = x;
   gf::partial<gf::sum, double> two[2] = {};
   two[1].add(*watched);
-  x[3] = gf::reduce(block, two[1], &scratch, *faults) + gf::reduce(cg::coalesced_threads(), *watched, gf::plus{}, *faults);
+  x[3] = gf::reduce(block, two[1], &scratch, *faults);
+  x[4] = gf::reduce(cg::coalesced_threads(), *watched, gf::plus{}, *faults);
   x[2] = gf::all_reduce(grid, x[threadIdx.x], gf::mean{}, global);
 }"""
 
@@ -171,3 +172,20 @@ def test_collectives_take_only_the_barriers_named_and_ignore_fast_math(root, tmp
     assert re.search(r"fence\.(release|acq_rel)\.gpu", ptx)
     assert not re.search(r"(?<!setp\.n[au][nm])\.ftz|\.approx|ld\.global\.nc", ptx)
     call("ptxas", f"-arch=sm_{architecture}", tmp_path / "kernel.ptx", "-o", tmp_path / "kernel.cubin")
+
+
+@needs_nvcc
+def test_a_loop_over_a_partial_keeps_its_sums_in_registers(root, tmp_path):
+    body = """__global__ void k(const float2* x, int n, float* out) {
+      gf::partial<gf::var, float> mine;
+      for (const auto i : gf::grid_stride(n)) { const float2 two = x[i]; mine.add(two.x); mine.add(two.y); }
+      *out = gf::all_reduce(cooperative_groups::coalesced_threads(), mine);
+    }"""
+    kernel = ptx_of(root, tmp_path, body, "-arch=sm_90").split(".entry")[1]
+    load = kernel.index("ld.global.v2.f32")
+    earlier_labels = set(re.findall(r"(\$L__BB\w+):", kernel[:load]))
+    back = [jump for jump in re.finditer(r"bra(?:\.uni)?\s+(\$L__BB\w+)", kernel) if jump.start() > load]
+    back = [jump for jump in back if jump[1] in earlier_labels]
+    loop = kernel[min(kernel.index(jump[1] + ":") for jump in back) : back[-1].end()]
+    assert "add.rm.f64" in loop
+    assert not re.search(r"(ld|st)\.local\.(v2\.)?[fub]64", loop)

@@ -4,10 +4,8 @@
 #ifdef __CUDACC__
 #define GRIDFOLD_HD __host__ __device__
 #define GRIDFOLD_INLINE __host__ __device__ __forceinline__
-#define GRIDFOLD_RARE __host__ __device__ __noinline__
 #else
 #define GRIDFOLD_HD
-#define GRIDFOLD_RARE
 #define GRIDFOLD_INLINE inline __attribute__((always_inline))
 #endif
 

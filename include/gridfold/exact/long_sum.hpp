@@ -62,6 +62,7 @@ struct long_view {
 template <int Lowest, int Highest>
 struct long_sum {
   static constexpr int lowest = Lowest;
+  static constexpr int highest = Highest;
   static constexpr int limbs = divide_up(Highest + 64 - Lowest, limb_bits) + 1;
 
   int64_t limb[limbs];

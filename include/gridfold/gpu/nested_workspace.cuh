@@ -9,9 +9,8 @@ namespace gridfold {
 namespace detail {
 
 /// Where a block leaves its values, operation and continuation, and later finds the result.
-template <size_t Bytes>
 struct request_place {
-  alignas(16) char bytes[Bytes];
+  alignas(16) char bytes[224];
   second_pass handover;
   enum : uint8_t { vacant, waiting, has_own_grid, continuing } state;
 };
@@ -19,7 +18,7 @@ struct request_place {
 /// Tail launches run one after another, so they can all use one scratch.
 struct nested_state {
   scratch_space scratch;
-  request_place<3072> of_grid;
+  alignas(128) char result[8 << 10];
   unsigned long long planner;  ///< The kernel that has been launched for the blocks' requests, or zero.
   status faults;
 };
@@ -28,7 +27,7 @@ struct nested_state {
 
 /// What a kernel is given of a `nested_workspace`. Its members are the library's.
 struct nested {
-  using place = detail::request_place<224>;
+  using place = detail::request_place;
 
   detail::nested_state* state;
   place* places;

@@ -16,6 +16,7 @@ struct scratch_space {
   uint64_t kernels_finished;  ///< Lets the pool see that a stream is done with it.
   second_pass handover;
   gridfold::ticket ticket;
+  bool has_tail;  ///< Whether a recursive kernel could launch the one that finishes.
   alignas(128) char sums[zeroed_scratch_bytes - 128];
   char partials[scratch_bytes - zeroed_scratch_bytes];
 };

@@ -45,7 +45,7 @@ __device__ __forceinline__ void pass_gate(grid_scratch& scratch, leading_lanes l
 /// In as many turns as it takes for every block's value to have had a place.
 template <class T, class Rule>
 __device__ __forceinline__ T merge_by_table(grid_scratch& scratch, leading_lanes lanes, T value, Rule rule) {
-  static_assert(sizeof(T) <= grid_scratch::table_bytes, "gridfold: a grid merges values of at most 32 KiB");
+  static_assert(sizeof(T) <= 16 << 10, "gridfold: a grid merges values of at most 16 KiB");
   constexpr unsigned places = grid_scratch::table_bytes / sizeof(T);
   T merged = rule.identity();
   for (unsigned first = 0; first < blocks_in_grid(); first += places) {

@@ -3,6 +3,7 @@
 
 #include "gridfold/exact/enclosed_arithmetic.hpp"
 #include "gridfold/statistics/products.hpp"
+#include "gridfold/statistics/spill.hpp"
 
 namespace gridfold::detail {
 
@@ -13,30 +14,33 @@ struct sum_summary {
 };
 
 /// Σx, or with two factors Σxy, of elements T. It lives in a head and a tail in registers. What those cannot hold goes
-/// to a long sum in local memory, which is not touched until then, and widens the summary by its magnitude.
+/// to a spill in local memory, and widens the summary by its magnitude.
 template <class T, int Factors>
 class running_sum {
  public:
   using total = total_of_products<encoding_of<T>, Factors>;
 
-  GRIDFOLD_INLINE running_sum() {}  // NOLINT(modernize-use-equals-default): `running_sum{}` would clear the long sum
+  GRIDFOLD_INLINE running_sum() {}  // NOLINT(modernize-use-equals-default): `running_sum{}` would clear the spill
 
   /// The second factor counts only if there are two.
   GRIDFOLD_INLINE void add(T x, T y) {
-    registers now = kept_;
-    ++now.terms;
     const pieces term = split(x, y);
-    if (term.is_whole && try_add(now, 0, term.piece[0])) {
-      GRIDFOLD_UNROLL
-      for (int i = 1; i < parts; ++i) try_add(now, i, term.piece[i]);  // Too small to overflow.
-    } else if constexpr (float_element<T>) {
-      add_unusual(x, y, !term.is_whole);
+    registers next = kept_;
+    bool exact = term.is_whole;
+    GRIDFOLD_UNROLL
+    for (int i = 0; i < parts; ++i) {
+      enclosed sum{next.held[i].head, next.held[i].tail, next.held[i].tail};
+      sum.add(term.piece[i]);
+      next.held[i] = {sum.head, sum.low};
+      exact &= sum.is_exact();
     }
-    kept_ = now;  // Last, so that the compiler need not load it again after a write to the long sum.
+    if (__builtin_expect(!exact, 0)) next = add_with_spill(kept_, x, y);
+    ++next.terms;
+    kept_ = next;  // On every path, which lets the compiler move it out of a loop.
   }
 
   GRIDFOLD_INLINE sum_summary summary() const {
-    enclosed sum = widened({kept_.held[0].head, kept_.held[0].tail, kept_.held[0].tail}, slack_);
+    enclosed sum = widened({kept_.held[0].head, kept_.held[0].tail, kept_.held[0].tail}, kept_.slack);
     GRIDFOLD_UNROLL
     for (int i = 1; i < parts; ++i) sum = with_piece(with_piece(sum, kept_.held[i].head), kept_.held[i].tail);
     return {sum, kept_.terms};
@@ -53,10 +57,7 @@ class running_sum {
 
   /// Settled.
   GRIDFOLD_INLINE void find_total(total& result) const {
-    for (int i = 0; i < tally_count; ++i) result.tallies[i] = spills_ == 0 ? 0 : spilled_.tallies[i];
-    GRIDFOLD_NO_UNROLL
-    for (int i = 0; i < total::finite_sum::limbs; ++i)
-      result.finite.limb[i] = spills_ == 0 ? 0 : spilled_.finite.limb[i];
+    spilled_.find_total(result);
     GRIDFOLD_UNROLL
     for (const exact_sum& part : kept_.held) {
       result.finite.add(as_scaled_integer(part.head));
@@ -86,6 +87,7 @@ class running_sum {
 
   struct registers {
     exact_sum held[parts];
+    double slack = 0;
     int64_t terms = 0;
   };
 
@@ -119,64 +121,50 @@ class running_sum {
     return sum;
   }
 
-  /// False, with nothing changed, if the term or the sum is not finite.
-  GRIDFOLD_INLINE bool try_add(registers& now, int part, double term) {
-    exact_sum& held = now.held[part];
-    enclosed next{held.head, held.tail, held.tail};
-    next.add(term);
-    if (__builtin_expect(!next.is_exact(), 0)) {
-      if (!is_finite(next.low)) return false;
-      next.low = add_to_tail(held.tail, ieee::error_of_sum(held.head, term, next.head));
+  /// Spills what the tails lose; or the whole term, if it is tiny or not finite, or the head would overflow.
+  GRIDFOLD_INLINE registers add_with_spill(registers now, T x, T y) {
+    const pieces term = split(x, y);
+    const double head = ieee::add(now.held[0].head, term.piece[0]);
+    scaled_integer rest[parts] = {};
+    auto tallies = spill<total>::no_tallies();
+    bool is_tallied = false;
+    if (term.is_whole && is_finite(ieee::error_of_sum(now.held[0].head, term.piece[0], head))) {
+      GRIDFOLD_UNROLL
+      for (int i = 0; i < parts; ++i) rest[i] = add_rounding(now.held[i], now.slack, term.piece[i]);
+    } else if constexpr (float_element<T>) {
+      now.slack = term.is_whole ? unknown() : ieee::add_up(now.slack, underflow_slack);
+      if (Factors == 1) y = detail::bit_cast<T>(static_cast<bits_of<T>>(format_of<T>().one()));
+      is_tallied = !is_finite(x) || !is_finite(y);
+      if (is_tallied) {
+        tally_nonfinite_product(x, y, [&](tally which) { spill<total>::count(tallies, which); });
+      } else if constexpr (Factors == 1) {
+        rest[0] = as_scaled_integer(x);
+      } else {
+        int count = 0;
+        split_product(x, y, [&](scaled_integer piece) { rest[count++] = piece; });
+      }
     }
-    held = {next.head, next.low};
-    return true;
-  }
-
-  /// The rounded sum. What that lost is spilled.
-  GRIDFOLD_RARE double add_to_tail(double tail, double error) {
-    const double sum = ieee::add(tail, error);
-    const double lost = ieee::error_of_sum(tail, error, sum);
-    spill(as_scaled_integer(lost));
-    slack_ = ieee::add_up(slack_, magnitude_of(lost));
-    return sum;
-  }
-
-  GRIDFOLD_RARE void add_unusual(T x, T y, bool is_tiny) {
-    slack_ = is_tiny ? ieee::add_up(slack_, underflow_slack) : unknown();
-    const auto count = [this](tally which) { ++ready_long_sum().tallies[which]; };
-    if (Factors == 1) y = detail::bit_cast<T>(static_cast<bits_of<T>>(format_of<T>().one()));
-    if (!is_finite(x) || !is_finite(y)) {
-      tally_nonfinite_product(x, y, count);
-    } else if constexpr (Factors == 1) {
-      spill(as_scaled_integer(x));
-    } else {
-      split_product(x, y, [this](scaled_integer piece) { spill(piece); });
+    GRIDFOLD_UNROLL
+    for (int i = 0; i < parts; ++i) {
+      const bool counts = is_tallied && i == 0;
+      if (counts || rest[i].value != 0) spilled_.add(counts ? tallies : spill<total>::of(rest[i]));
     }
+    return now;
   }
 
-  GRIDFOLD_INLINE void spill(scaled_integer piece) {
-    ready_long_sum().finite.add(piece);
-    spilled_.tallies[zero_is_positive] = 1;
-  }
-
-  /// Clears it at first use, and carries often enough for any number of terms.
-  GRIDFOLD_INLINE total& ready_long_sum() {
-    if (spills_ == 0) {
-      GRIDFOLD_NO_UNROLL
-      for (int64_t& limb : spilled_.finite.limb) limb = 0;
-      for (int64_t& count : spilled_.tallies) count = 0;
-    } else if (spills_ == 1 << 29) {
-      spilled_.finite.settle();
-      spills_ = 0;
-    }
-    ++spills_;
-    return spilled_;
+  /// Returns what the tail lost.
+  GRIDFOLD_INLINE static scaled_integer add_rounding(exact_sum& held, double& slack, double piece) {
+    const double head = ieee::add(held.head, piece);
+    const double error = ieee::error_of_sum(held.head, piece, head);
+    const double tail = ieee::add(held.tail, error);
+    const double lost = ieee::error_of_sum(held.tail, error, tail);
+    held = {head, tail};
+    slack = ieee::add_up(slack, magnitude_of(lost));
+    return as_scaled_integer(lost);
   }
 
   registers kept_;
-  double slack_ = 0;
-  int spills_ = 0;
-  total spilled_;
+  spill<total> spilled_;
 };
 
 }  // namespace gridfold::detail

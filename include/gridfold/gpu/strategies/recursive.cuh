@@ -1,4 +1,5 @@
-// The strategy of kernels launched by a kernel: a child reads, and a tail launch, which waits for it, finishes.
+// The strategy of a kernel that launches its own second pass: a tail launch, which starts once all blocks have
+// finished.
 #pragma once
 
 #include "gridfold/gpu/device_launch.cuh"
@@ -7,13 +8,21 @@
 namespace gridfold {
 namespace detail {
 
-/// The tail goes first, so that no failed launch can leave sums in scratch with nobody to collect them.
+/// The launch comes first, so that the reading hides its cost. CUDA may refuse it, if the program has too many pending.
+/// The sums must not stay in scratch then, so the last block stands in.
 template <class Pass>
-__global__ void recursive_kernel(const __grid_constant__ Pass pass) {
-  finishing_kernel<<<1, Pass::threads, nested_shared_bytes<Pass>(), cudaStreamTailLaunch>>>(pass);
-  if (!was_launched(pass.job.faults)) return;
-  reading_kernel<<<pass.plan.blocks, Pass::threads, nested_shared_bytes<Pass>(), cudaStreamFireAndForget>>>(pass);
-  was_launched(pass.job.faults);
+__global__ void __launch_bounds__(Pass::threads, Pass::blocks_per_processor)
+    recursive_kernel(const __grid_constant__ Pass pass) {
+  if (blockIdx.x == 0 && threadIdx.x == 0) {
+    finishing_kernel<<<1, Pass::threads, nested_shared_bytes<Pass>(), cudaStreamTailLaunch>>>(pass);
+    pass.scratch->has_tail = cudaGetLastError() == cudaSuccess;
+  }
+  auto self = pass.start();
+  pass.read(self, blockIdx.x);
+  pass.publish(self);
+  if (!last_block(pass.scratch->ticket) || pass.scratch->has_tail) return;
+  pass.collect(self);
+  pass.finish(self);
 }
 
 }  // namespace detail
@@ -21,23 +30,15 @@ __global__ void recursive_kernel(const __grid_constant__ Pass pass) {
 struct recursive {
   gpu on;
 
-  void check(detail::delivery how) const {
-    detail::refuse_capture(on.stream);
-    if (!how.blocking && how.faults == nullptr) {
-      detail::refuse(
-          "a launch from a kernel can fail, so an asynchronous gf::recursive call needs a gf::status* after its "
-          "outputs");
-    }
-  }
+  void check() const { detail::refuse_capture(on.stream); }
 
   template <class Reader, class Job>
   static void enqueue(detail::gpu_call& call, const input<Reader>& values, const Job& job) {
     using namespace detail;
-    using pass_type = whole_pass<Reader, Job>;
-    enqueue_passes(
-        call, values, job, reading_kernel<pass_type>, true, [&](pass_type& pass, const kernel_facts& /*facts*/) {
-          call.launch(reinterpret_cast<const void*>(recursive_kernel<pass_type>), 1, 1, 0, launch_kind::plain, &pass);
-        });
+    const auto kernel = recursive_kernel<whole_pass<Reader, Job>>;
+    enqueue_passes(call, values, job, kernel, true, [&](auto& pass, const kernel_facts& /*facts*/) {
+      launch_pass(call, kernel, pass.plan.blocks, launch_kind::plain, pass);
+    });
   }
 };
 

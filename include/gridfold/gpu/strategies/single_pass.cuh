@@ -7,8 +7,7 @@ namespace gridfold {
 namespace detail {
 
 template <class Pass>
-__global__ void __launch_bounds__(Pass::threads, Pass::blocks_per_processor)
-    single_pass_kernel(const __grid_constant__ Pass pass) {
+__device__ __forceinline__ void in_single_pass(const Pass& pass) {
   auto self = pass.start();
   pass.read(self, blockIdx.x);
   if (gridDim.x == 1) {
@@ -19,6 +18,12 @@ __global__ void __launch_bounds__(Pass::threads, Pass::blocks_per_processor)
     pass.collect(self);
   }
   pass.finish(self);
+}
+
+template <class Pass>
+__global__ void __launch_bounds__(Pass::threads, Pass::blocks_per_processor)
+    single_pass_kernel(const __grid_constant__ Pass pass) {
+  in_single_pass(pass);
 }
 
 template <class Reader, class Job>
