@@ -75,8 +75,9 @@ void compare(const report& out, const std::string& op, std::optional<double> rel
   const gf::stream_local<gf::grid_scratch> scratch;
   const gf::stream_local<T> partials(nullptr, 8 * gf::detail::count_processors());
   for (const int blocks : {1, 2, 4}) {
-    const auto row = [&](const std::string& form, auto collective, std::optional<double> target) {
-      const std::string name = "grid " + form + ", " + name_of(gf::dtype_of<T>) + " " + op + shape_name(blocks);
+    const std::string what = name_of(gf::dtype_of<T>) + (" " + op) + shape_name(blocks);
+    const auto row = [&](const char* form, auto collective, std::optional<double> target) {
+      const std::string name = form + what;
       if (!out.wants("kernel", name)) return;
       const auto time = [&](auto one) {
         return round_us<T, block_size>(one, blocks, is_max ? expecting::max : expecting::sum, name);
@@ -85,8 +86,8 @@ void compare(const report& out, const std::string& op, std::optional<double> rel
       out.add({"kernel", name, time(collective), "the usual way", time(theirs{{}, partials.get()}),
                blocks == 1 ? target : std::nullopt, 0});
     };
-    row("relaxed all-reduce", ours<T, Op, false>{{}, scratch.get()}, relaxed_target);
-    row("all-reduce", ours<T, Op, true>{{}, scratch.get()}, ordered_target);
+    row("grid relaxed all-reduce, ", ours<T, Op, false>{{}, scratch.get()}, relaxed_target);
+    row("grid all-reduce, ", ours<T, Op, true>{{}, scratch.get()}, ordered_target);
   }
 }
 

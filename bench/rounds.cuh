@@ -25,6 +25,7 @@ GRIDFOLD_INLINE int value_for(unsigned rank, int round) { return static_cast<int
 
 /// A `Collective` has `size()`, the threads in a group, and `start()`, which gives a function of a value and a side.
 /// A group's first thread leaves the sum of the results. `zero` hides from the compiler that rounds could overlap.
+// NOLINTBEGIN(readability-non-const-parameter): clang misses the write in a template
 template <class T, int Threads, class Collective>
 __device__ __forceinline__ void repeat(Collective collective, T zero, double* checksums) {
   const unsigned thread = blockIdx.x * Threads + threadIdx.x;
@@ -38,6 +39,7 @@ __device__ __forceinline__ void repeat(Collective collective, T zero, double* ch
   }
   if (thread % collective.size() == 0) checksums[thread / collective.size()] = static_cast<double>(sum);
 }
+// NOLINTEND(readability-non-const-parameter)
 
 template <class T, int Threads, class Collective>
 __global__ void __launch_bounds__(Threads, processor_threads / Threads)

@@ -4,6 +4,7 @@
 #include "gpu_data.cuh"
 #include "gpu_timing.cuh"
 #include "gridfold/nested.cuh"
+#include "own_kernel.cuh"
 #include "peers.cuh"
 
 namespace bench {
@@ -26,22 +27,6 @@ __global__ void sum_slices_by_tail(gf::nested nested, const float* values, int64
                   [=](float result) { *to = result; });
 }
 
-template <class Load>
-__global__ void sum_by_partial(gf::grid grid, const Load* values, int64_t loads, gf::grid_scratch* scratch,
-                               float* sum) {
-  gf::partial<gf::sum, float> mine;
-  for (const int64_t i : gf::grid_stride(loads)) {
-    const Load loaded = values[i];
-    if constexpr (std::same_as<Load, float4>) {
-      for (const float value : {loaded.x, loaded.y, loaded.z, loaded.w}) mine.add(value);
-    } else {
-      mine.add(loaded);
-    }
-  }
-  const float result = gf::reduce(grid, mine, scratch);
-  if (grid.thread_rank() == 0) *sum = result;
-}
-
 class strategy_rows {
  public:
   explicit strategy_rows(const report& out) : out_(out) {
@@ -55,9 +40,8 @@ class strategy_rows {
     const auto size = static_cast<int64_t>(bytes / sizeof(float));
     const auto target = bytes == gib ? std::optional(0.9) : std::nullopt;
     const auto strategy = [&](const char* name, auto on) {
-      measure(name, size, 1, target, [&] {
-        gf::reduce_into(on, gf::range(values(), values() + size), gf::sum{}, sums_.get(), faults_.get());
-      });
+      measure(name, size, 1, target,
+              [&] { gf::reduce_into(on, gf::range(values(), values() + size), gf::sum{}, sums_.get()); });
     };
     const gf::gpu gpu{stream_};
     strategy("single_pass", gf::single_pass{gpu});
@@ -70,14 +54,10 @@ class strategy_rows {
       measure("tail_reduce of " + std::to_string(slices) + " slices", size / slices, slices, {},
               [&] { sum_slices_by_tail<<<slices, 1, 0, stream_>>>(workspace_, values(), size / slices, sums_.get()); });
     }
-    const auto own_kernel = [&]<class Load>(const char* name, const Load* loads) {
-      measure(name, size, 1, {}, [&] {
-        gf::launch_cooperative(sum_by_partial<Load>, {.threads = 512, .stream = stream_}, loads, bytes / sizeof(Load),
-                               scratch_.get(), sums_.get());
-      });
-    };
-    own_kernel("own kernel, by floats", values());
-    own_kernel("own kernel, by float4", reinterpret_cast<const float4*>(values()));
+    for (const int width : {1, 4}) {
+      measure("own kernel, " + std::to_string(width) + " to a load", size, 1, {},
+              [&] { sum_in_own_kernel(stream_, values(), size, width, scratch_.get(), sums_.get()); });
+    }
   }
 
  private:
@@ -92,7 +72,6 @@ class strategy_rows {
     must(cudaMemsetAsync(sums_.get(), 0, slices * sizeof(float), stream_));
     const double time = stream_us(stream_, 8, call);
     workspace_.check();
-    faults_.read().check();
     for (int slice = 0; slice < slices; ++slice) {
       const float* first = reinterpret_cast<const float*>(data_.host()) + slice * length;
       require_right(sums_.read(slice) == gf::reduce(gf::cpu{}, gf::range(first, first + length), gf::sum{}), name);
@@ -104,7 +83,6 @@ class strategy_rows {
   cudaStream_t stream_ = new_stream();
   gpu_data data_;
   gf::stream_local<float> sums_{stream_, most_slices};
-  gf::stream_local<gf::status> faults_{stream_};
   gf::stream_local<gf::grid_scratch> scratch_{stream_};
   gf::nested_workspace workspace_{stream_, most_slices};
   double floor_us_per_byte_ = 0;

@@ -150,8 +150,10 @@ TYPED_TEST(stress, all_reduce_orders_earlier_writes) {
   expect_all(run_in<TypeParam>(launch, passing_notes{calls(), notes.get()}), calls());
 }
 
-/// Tiles of four sizes and the block, with no barrier between them, and some tiles sitting out.
-__global__ void __launch_bounds__(1024) mixed_tiles(int rounds, int* wrong) {
+constexpr unsigned every_size = ~0U;
+
+/// Tiles of some of four sizes, or of all and the block, with no barrier between them, and some tiles sitting out.
+__global__ void __launch_bounds__(1024) mixed_tiles(int rounds, unsigned sizes, int* wrong) {
   __shared__ cg::block_tile_memory<1024> memory;
   __shared__ gf::block_scratch scratch;
   const auto block = cg::this_thread_block(memory);
@@ -163,6 +165,7 @@ __global__ void __launch_bounds__(1024) mixed_tiles(int rounds, int* wrong) {
     const auto call = [&](const auto& group) {
       const auto size = static_cast<int>(group.num_threads());
       const int index = static_cast<int>(threadIdx.x) / size;
+      if ((sizes & size) == 0) return;
       const bool only_one = round % 8 == 7;
       if (only_one ? index != round / 8 % (blockDim.x / size) : mix(round, index + size) % 4 == 0) return;
       dawdle(round + size);
@@ -173,20 +176,26 @@ __global__ void __launch_bounds__(1024) mixed_tiles(int rounds, int* wrong) {
     call(of_16);
     call(of_128);
     call(of_64);
-    call(block);
+    if (sizes == every_size) call(block);
     if (round % 5 == 0) __syncthreads();
   }
 }
 
 using tiles = in_scope<block_scope>;
 
-TEST_F(tiles, of_all_sizes_share_one_scratch_whether_one_some_or_all_take_part) {
+int wrong_results(unsigned sizes, int rounds) {
   const neighbour busy;
   const gf::stream_local<int> wrong;
-  for (const int threads : {256, 512, 768, 1024}) mixed_tiles<<<2, threads>>>(calls() / 4 + 12, wrong.get());
+  for (const int threads : {256, 512, 768, 1024}) mixed_tiles<<<2, threads>>>(rounds, sizes, wrong.get());
   must(cudaGetLastError());
-  EXPECT_EQ(wrong.read(), 0);
+  return wrong.read();
 }
+
+TEST_F(tiles, of_one_size_are_right_whether_one_some_or_all_take_part) {
+  for (const unsigned size : {64, 128, 256}) EXPECT_EQ(wrong_results(size, calls() / 20 + 16), 0) << size;
+}
+
+TEST_F(tiles, of_all_sizes_share_one_scratch) { EXPECT_EQ(wrong_results(every_size, calls() / 4 + 12), 0); }
 
 }  // namespace
 }  // namespace kernel_tests

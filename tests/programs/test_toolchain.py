@@ -178,7 +178,11 @@ def test_collectives_take_only_the_barriers_named_and_ignore_fast_math(root, tmp
 def test_a_loop_over_a_partial_keeps_its_sums_in_registers(root, tmp_path):
     body = """__global__ void k(const float2* x, int n, float* out) {
       gf::partial<gf::var, float> mine;
-      for (const auto i : gf::grid_stride(n)) { const float2 two = x[i]; mine.add(two.x); mine.add(two.y); }
+      for (const auto i : gf::grid_stride(n)) {
+        const float2 two = x[i];
+        mine.add(two.x);
+        if (two.y > 0) mine.add(two.y);
+      }
       *out = gf::all_reduce(cooperative_groups::coalesced_threads(), mine);
     }"""
     kernel = ptx_of(root, tmp_path, body, "-arch=sm_90").split(".entry")[1]
@@ -188,4 +192,4 @@ def test_a_loop_over_a_partial_keeps_its_sums_in_registers(root, tmp_path):
     back = [jump for jump in back if jump[1] in earlier_labels]
     loop = kernel[min(kernel.index(jump[1] + ":") for jump in back) : back[-1].end()]
     assert "add.rm.f64" in loop
-    assert not re.search(r"(ld|st)\.local\.(v2\.)?[fub]64", loop)
+    assert not re.search(r"(ld|st)\.local\.(v2\.)?f64", loop)

@@ -37,6 +37,7 @@ struct float_format {
 GRIDFOLD_INLINE constexpr float_format format_of(dtype type) {
   // A byte each for float16, bfloat16, float32 and float64, from the right.
   const int shift = 8 * (static_cast<int>(type) - static_cast<int>(dtype::float16));
+  // NOLINTNEXTLINE(clang-analyzer-core.BitwiseShift): callers have checked that it is a float
   return {(53 << 24 | 24 << 16 | 8 << 8 | 11) >> shift & 255, (11 << 24 | 8 << 16 | 8 << 8 | 5) >> shift & 255};
 }
 

@@ -83,7 +83,8 @@ GRIDFOLD_INLINE enclosed square_root(enclosed x) {
     const double step = ieee::multiply(d, slope);
     return d == 0 ? 0 : ieee::subtract(step, ieee::fma(magnitude_of(step), 0x1p-20, underflow_slack));
   };
-  if (!(x.head > underflow_slack && x.high < ieee::multiply(x.head, 0x1p-21))) return {unknown()};
+  const bool is_narrow = x.head > underflow_slack && x.high < ieee::multiply(x.head, 0x1p-21);
+  if (!is_narrow) return {unknown()};
   return {root, at_most(ieee::add_down(remainder, x.low)), -at_most(-ieee::add_up(remainder, x.high))};
 }
 

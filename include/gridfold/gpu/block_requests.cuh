@@ -73,7 +73,7 @@ template <class Reduction, class Then>
 __global__ void __launch_bounds__(planner_threads) block_planner(nested with, unsigned blocks) {
   using pass = typename Reduction::pass_type;
   // H100: a launch costs as much as one block's reading this many values.
-  constexpr double cost_of_launch = (512 << 10) / sizeof(typename Reduction::job_type::value);
+  constexpr double cost_of_launch = 512.0 * 1024 / sizeof(typename Reduction::job_type::value);
   __shared__ block_scratch scratch;
   const auto block = cg::this_thread_block();
   const auto size_in = [&](int64_t i) {

@@ -24,7 +24,7 @@ __global__ void __launch_bounds__(Pass::threads, Pass::blocks_per_processor)
     if (launched) continuation_kernel<<<1, 1, 0, cudaStreamTailLaunch>>>(then, result);
     was_launched(pass.job.faults);
   }
-  in_single_pass(pass);
+  in_single_pass<false>(pass);
 }
 
 template <class Reduction, class Then>

@@ -70,6 +70,8 @@ struct whole_pass<Reader, Job, type_list<Statistics...>> {
                        {threads, tiles::batch_type::size, processors, resident_blocks, sizeof(partials)});
   }
 
+  /// A kernel that makes a tail launch must not allow overlap, or the tail would start early (H100, CUDA 13.0).
+  template <bool Overlaps = true>
   __device__ __forceinline__ worker start() const {
     extern __shared__ __align__(128) char gridfold_shared_bytes[];
     auto& shared = *reinterpret_cast<shared_memory*>(gridfold_shared_bytes);
@@ -77,7 +79,7 @@ struct whole_pass<Reader, Job, type_list<Statistics...>> {
                 false};
     (get<Statistics>(self.mine).clear(get<Statistics>(shared.result)), ...);
     __syncthreads();
-    wait_for_previous_kernel();
+    if (Overlaps) wait_for_previous_kernel();
     // The host cannot know whether a second pass is needed, so it always launches one.
     self.idle = Job::has_second_pass && job.settings.is_second_pass && !job.settings.handover->is_needed;
     return self;

@@ -36,9 +36,9 @@ __device__ __forceinline__ void named_barrier_if(bool condition) {
 /// Declare it __shared__. It needs no setting up, serves a block or cluster and all of its tiles of every size, and is
 /// free again when a call returns.
 ///
-/// Blocks and clusters take no named barrier. Tiles wider than a warp take 1 to 15: where B is the block's size rounded
-/// up to a power of two, tile i of size S has number B / S - 1 + i, so that no two tiles share one. A tile whose number
-/// would pass 15 meets by cooperative groups' slower polling.
+/// Blocks and clusters take no named barrier. Tiles wider than a warp take 1 to 14: where B is the block's size rounded
+/// up to a power of two, tile i of size S has number B / S - 1 + i, so that no two tiles share one. That leaves none
+/// for tiles of 64 in a block of over 512, which meet by cooperative groups' slower polling.
 struct block_scratch {
   detail::shared_slots slots;
 
@@ -49,7 +49,7 @@ struct block_scratch {
     __device__ __forceinline__ explicit barriers(unsigned tile)
         : id(detail::power_of_two_from(detail::threads_in_block()) / Size - 1 + tile) {}
 
-    __device__ __forceinline__ bool has_one() const { return Size > 64 || id <= 15; }
+    __device__ __forceinline__ bool has_one() const { return Size > 64 || id < 15; }
     __device__ __forceinline__ void operator()() const { detail::named_barrier<Size>(id); }
   };
 };

@@ -104,7 +104,10 @@ struct team_job {
       }
     });
     if constexpr (accumulators::has_sums) {
-      if (__builtin_expect(!decided, 0)) answer.value = redo(team, op, mine, answer.value);
+      if (__builtin_expect(!decided, 0)) {
+        const std::remove_cvref_t<share> copy = mine;  // What a call can see cannot stay in registers.
+        answer.value = redo(team, op, copy, answer.value);
+      }
     }
     if (answer.value.faults.seen != fault::none && (Who == to::all || team.rank() == 0)) {
       report(faults, answer.value.faults.seen);

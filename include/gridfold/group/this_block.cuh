@@ -10,13 +10,15 @@ namespace gridfold {
 template <unsigned Threads>
 __device__ __forceinline__ cooperative_groups::thread_block this_block() {
   static_assert(Threads >= 1 && Threads <= 1024, "gridfold: a block has 1 to 1,024 threads");
-  if (blockDim.x != Threads || blockDim.y != 1 || blockDim.z != 1) __trap();
-  __builtin_assume(blockDim.x == Threads);
-  __builtin_assume(blockDim.y == 1);
-  __builtin_assume(blockDim.z == 1);
-  __builtin_assume(threadIdx.x < Threads);
-  __builtin_assume(threadIdx.y == 0);
-  __builtin_assume(threadIdx.z == 0);
+  const dim3 shape = blockDim;
+  const uint3 place = threadIdx;
+  if (shape.x != Threads || shape.y != 1 || shape.z != 1) __trap();
+  __builtin_assume(shape.x == Threads);
+  __builtin_assume(shape.y == 1);
+  __builtin_assume(shape.z == 1);
+  __builtin_assume(place.x < Threads);
+  __builtin_assume(place.y == 0);
+  __builtin_assume(place.z == 0);
   return cooperative_groups::this_thread_block();
 }
 

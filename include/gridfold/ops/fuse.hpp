@@ -117,7 +117,7 @@ GRIDFOLD_INLINE auto tasks_of_each(const fused<Operations...>& op, Results*... t
 GRIDFOLD_EITHER_SIDE
 template <class Fused, class Tuple, size_t... Indices>
 GRIDFOLD_INLINE auto tasks_of_members(const Fused& op, Tuple* to, std::index_sequence<Indices...> /*indices*/) {
-  return tasks_of_each(op, &get<Indices>(*to)...);
+  return tasks_of_each(op, (to == nullptr ? nullptr : &get<Indices>(*to))...);
 }
 
 template <class... Operations, template <class...> class Tuple, class... Results>

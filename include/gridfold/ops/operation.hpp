@@ -113,7 +113,8 @@ struct result_writer {
       put_bits(bits);
       return decided;
     }
-    if (!(value.is_exact() && magnitude_of(value.head) < 0x1p61 && magnitude_of(value.low) < 0x1p61)) return false;
+    const bool fits = value.is_exact() && magnitude_of(value.head) < 0x1p61 && magnitude_of(value.low) < 0x1p61;
+    if (!fits) return false;
     put_signed(static_cast<int64_t>(value.head) + static_cast<int64_t>(value.low));
     return true;
   }

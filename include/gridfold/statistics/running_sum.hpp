@@ -36,7 +36,7 @@ class running_sum {
     }
     if (__builtin_expect(!exact, 0)) next = add_with_spill(kept_, x, y);
     ++next.terms;
-    kept_ = next;  // On every path, which lets the compiler move it out of a loop.
+    kept_ = next;
   }
 
   GRIDFOLD_INLINE sum_summary summary() const {
@@ -55,7 +55,7 @@ class running_sum {
     return {term.is_whole ? sum : widened(sum, underflow_slack), 1};
   }
 
-  /// Settled.
+  /// Settled. Call it on a copy, as for a spill.
   GRIDFOLD_INLINE void find_total(total& result) const {
     spilled_.find_total(result);
     GRIDFOLD_UNROLL

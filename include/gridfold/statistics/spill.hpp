@@ -1,6 +1,8 @@
 // An exact sum of the few terms that a thread's registers cannot hold.
 #pragma once
 
+#include <utility>
+
 #include "gridfold/statistics/sum_total.hpp"
 
 namespace gridfold::detail {
@@ -8,9 +10,9 @@ namespace gridfold::detail {
 /// Bins of 256 bits that are 160 bits apart, which is room for 2^43 terms of 53 bits, and a last bin for the tallies.
 /// None is touched before its first use.
 ///
-/// An index that is not a constant puts the whole object around it in local memory, where every store writes through to
-/// L2. H100, a float sum in a user's kernel: 13% of the floor. The compiler keeps the other members in registers only
-/// if it sees no access to the bins. So each is inline PTX, and claims to change `in_use_`, which keeps them in order.
+/// The bins belong in local memory, and the object around them in registers. One index that is not a constant, or one
+/// call that is given its address, would put all of it in memory, where every store writes through to L2. H100, a float
+/// sum in a user's kernel: 13% of the floor. So `add` tests each bin in turn, and `find_total` is for a copy.
 template <class Total>
 class spill {
  public:
@@ -20,18 +22,7 @@ class spill {
     uint64_t word[4];
   };
 
-  GRIDFOLD_INLINE spill() {}  // NOLINT(modernize-use-equals-default): `spill{}` would clear the bins
-  GRIDFOLD_INLINE spill(const spill& other) { *this = other; }
-
-  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): it is harmless
-  GRIDFOLD_INLINE spill& operator=(const spill& other) {
-    in_use_ = other.in_use_;
-    GRIDFOLD_NO_UNROLL
-    for (uint32_t left = in_use_; left != 0; left &= left - 1) {
-      for (int i = 0; i < 4; ++i) store(trailing_zeros(left), i, other.load(trailing_zeros(left), i));
-    }
-    return *this;
-  }
+  GRIDFOLD_INLINE spill() { keep_in_memory(std::make_integer_sequence<int, 4 * (bins + 1)>{}); }
 
   GRIDFOLD_INLINE static change no_tallies() { return {bins, {}}; }
 
@@ -54,19 +45,11 @@ class spill {
     return result;
   }
 
-  GRIDFOLD_INLINE void add(const change& next) {
-    uint128 carry = 0;
-    GRIDFOLD_UNROLL
-    for (int i = 0; i < 4; ++i) {
-      carry = (carry >> 64) + load(next.bin, i) + next.word[i];
-      store(next.bin, i, static_cast<uint64_t>(carry));
-    }
-    in_use_ |= 1U << next.bin;
-  }
+  GRIDFOLD_INLINE void add(const change& next) { add(next, std::make_integer_sequence<unsigned, bins + 1>{}); }
 
   /// Leaves the limbs to be settled.
   GRIDFOLD_INLINE void find_total(Total& result) const {
-    for (int i = 0; i < 4; ++i) result.tallies[i] = load(bins, i);
+    for (int i = 0; i < 4; ++i) result.tallies[i] = is_in_use(bins) ? word_[bins][i] : 0;
     result.tallies[zero_is_positive] = (in_use_ & low_bits(bins)) != 0 ? 1 : 0;
     GRIDFOLD_NO_UNROLL
     for (int64_t& limb : result.finite.limb) limb = 0;
@@ -77,7 +60,7 @@ class spill {
       const int limbs = least(8, finite_sum::limbs - first);
       GRIDFOLD_NO_UNROLL
       for (int i = 0; i < limbs; ++i) {
-        const auto digit = static_cast<uint32_t>(load(bin, i / 2) >> (i % 2 * limb_bits));
+        const auto digit = static_cast<uint32_t>(word_[bin][i / 2] >> (i % 2 * limb_bits));
         result.finite.limb[first + i] += i == limbs - 1 ? int64_t{static_cast<int32_t>(digit)} : int64_t{digit};
       }
     }
@@ -89,27 +72,45 @@ class spill {
   static constexpr int bins = (finite_sum::highest - finite_sum::lowest) / bin_bits + 1;
   static_assert(bins < 32 && zero_is_positive == 4);
 
-  GRIDFOLD_INLINE uint64_t load(unsigned bin, int i) const {
-    if ((in_use_ >> bin & 1) == 0) return 0;
+  GRIDFOLD_INLINE bool is_in_use(unsigned bin) const { return (in_use_ >> bin & 1) != 0; }
+
+  template <unsigned... Bins>
+  GRIDFOLD_INLINE void add(const change& next, std::integer_sequence<unsigned, Bins...> /*every_bin*/) {
+    uint64_t sum[4] = {};
+    if (is_in_use(next.bin)) (copy_if(next.bin == Bins, sum, word_[Bins]), ...);
+    uint128 carry = 0;
+    GRIDFOLD_UNROLL
+    for (int i = 0; i < 4; ++i) {
+      carry = (carry >> 64) + sum[i] + next.word[i];
+      sum[i] = static_cast<uint64_t>(carry);
+    }
+    (copy_if(next.bin == Bins, word_[Bins], sum), ...);
+    in_use_ |= 1U << next.bin;
+  }
+
+  template <class Into, class From>
+  GRIDFOLD_INLINE static void copy_if(bool condition, Into& into, const From& from) {
+    if (!condition) return;
+    into[0] = from[0];
+    into[1] = from[1];
+    into[2] = from[2];
+    into[3] = from[3];
+  }
+
+  /// A word that a store might reach through a pointer cannot become a register. These stores never run, which only the
+  /// assembler can see.
+  template <int... Words>
+  GRIDFOLD_INLINE void keep_in_memory(std::integer_sequence<int, Words...> /*every_word*/) {
 #ifdef __CUDA_ARCH__
-    uint64_t word;
-    asm("ld.u64 %0, [%2];" : "=l"(word), "+r"(in_use_) : "l"(&word_[bin][i]));
-    return word;
-#else
-    return word_[bin][i];
+    uint64_t* elsewhere = nullptr;
+    int which = -1;
+    asm("" : "+l"(elsewhere), "+r"(which));
+    if (which >= 0) ((*(which == Words ? const_cast<uint64_t*>(&word_[Words / 4][Words % 4]) : elsewhere) = 0), ...);
 #endif
   }
 
-  GRIDFOLD_INLINE void store(unsigned bin, int i, uint64_t word) {
-#ifdef __CUDA_ARCH__
-    asm("st.u64 [%1], %2;" : "+r"(in_use_) : "l"(&word_[bin][i]), "l"(word));
-#else
-    word_[bin][i] = word;
-#endif
-  }
-
-  mutable uint32_t in_use_ = 0;
-  uint64_t word_[bins + 1][4];
+  uint32_t in_use_ = 0;
+  volatile uint64_t word_[bins + 1][4];  // Or the compiler would join the tests into an index.
 };
 
 }  // namespace gridfold::detail

@@ -6,9 +6,9 @@
 namespace gridfold {
 namespace detail {
 
-template <class Pass>
+template <bool Overlaps, class Pass>
 __device__ __forceinline__ void in_single_pass(const Pass& pass) {
-  auto self = pass.start();
+  auto self = pass.template start<Overlaps>();
   pass.read(self, blockIdx.x);
   if (gridDim.x == 1) {
     pass.keep(self);
@@ -23,7 +23,7 @@ __device__ __forceinline__ void in_single_pass(const Pass& pass) {
 template <class Pass>
 __global__ void __launch_bounds__(Pass::threads, Pass::blocks_per_processor)
     single_pass_kernel(const __grid_constant__ Pass pass) {
-  in_single_pass(pass);
+  in_single_pass<true>(pass);
 }
 
 template <class Reader, class Job>
