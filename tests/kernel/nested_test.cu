@@ -120,6 +120,28 @@ TEST_F(nested, a_reduction_sees_what_the_grid_wrote_and_a_continuation_may_start
   EXPECT_EQ(results.read(2), 3 * (n + 4));
 }
 
+template <class Operation, class Result>
+__global__ void reduce_whole(gf::nested with, gf::input<const float*> values, Operation op, Result* result) {
+  gf::tail_reduce(cg::this_grid(), with, values, op, [=](const Result& found) { *result = found; });
+}
+
+TEST_F(nested, a_whole_array_gives_the_bits_of_the_host_call) {
+  const oracle::number_type& type = oracle::type_named("float32");
+  auto op = gf::fuse(gf::var{}, gf::argmin{}, gf::logsumexp{});
+  const gf::stream_local<gf::detail::result_in_kernel<decltype(op), float>> result;
+  const gf::nested_workspace workspace;
+  std::mt19937_64 random(support::first_seed());
+  for (int kind = 0; kind < support::pattern_count; ++kind) {
+    for (const int64_t size : {1, 1001, 200'003}) {
+      const auto values = support::upload<float>(generate(type, static_cast<support::pattern>(kind), size, random));
+      const auto all = gf::range(values.get(), values.get() + size);
+      reduce_whole<<<3, 33>>>(workspace, all, op, result.get());
+      workspace.check();
+      EXPECT_EQ(bits_in(op, result.read()), bits_in(op, gf::reduce(gf::gpu{}, all, op))) << kind << ", " << size;
+    }
+  }
+}
+
 enum class mistake : uint8_t { shared_memory, negative_size, twice, overflow, flood };
 
 __global__ void misuse(gf::nested with, mistake what, const int64_t* values, int* continued) {

@@ -45,9 +45,13 @@ __global__ void continuing_kernel(nested::place* places) {
 
 template <class Reduction>
 __device__ bool launch_own_grid(const nested& with, nested::place& place) {
+  using pass = typename Reduction::pass_type;
   place.state = nested::place::has_own_grid;
   for (int which = 0; which < Reduction::passes; ++which) {
-    if (!launch_tail_pass(pass_in<Reduction>(with, place, which, with.processors))) return false;
+    const pass argument = pass_in<Reduction>(with, place, which, with.processors);
+    single_pass_kernel<<<argument.plan.blocks, pass::threads, nested_shared_bytes<pass>(), cudaStreamTailLaunch>>>(
+        argument);
+    if (!was_launched(&with.state->faults)) return false;
   }
   return true;
 }

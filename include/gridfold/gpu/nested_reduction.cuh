@@ -57,10 +57,4 @@ struct nested_reduction {
   __device__ job_type job(Result* to) const { return unbundle(job_maker{}, tasks_of(op, to)); }
 };
 
-template <class Pass>
-__device__ bool launch_tail_pass(const Pass& pass) {
-  single_pass_kernel<<<pass.plan.blocks, Pass::threads, nested_shared_bytes<Pass>(), cudaStreamTailLaunch>>>(pass);
-  return was_launched(pass.job.faults);
-}
-
 }  // namespace gridfold::detail

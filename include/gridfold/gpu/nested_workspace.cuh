@@ -20,6 +20,7 @@ struct nested_state {
   scratch_space scratch;
   alignas(128) char result[8 << 10];
   unsigned long long planner;  ///< The kernel that has been launched for the blocks' requests, or zero.
+  bool is_continuing;          ///< One thread, of any rank, is running the continuation of a whole grid.
   status faults;
 };
 

@@ -1,4 +1,5 @@
-// Reductions that a kernel launches, to run once its whole grid has finished. The depth is 3, whatever the length.
+// Reductions that a kernel launches, to run once its whole grid has finished. The depth is at most 3, whatever the
+// length.
 #pragma once
 
 #include "gridfold/gpu/block_requests.cuh"
@@ -6,36 +7,40 @@
 namespace gridfold {
 namespace detail {
 
-template <class Then, class Result>
-__global__ void continuation_kernel(Then then, const Result* result) {
-  then(*result);
-}
+template <class Pass, class Then, class Result>
+__device__ void launch_grid_request(const Pass& pass, const Then& then, nested_state& state, const Result* result);
 
-/// It launches what follows it, so that no other call's kernels can come between, and first, so that the reading hides
-/// the cost.
+/// One kernel is the whole request, so that no other's can come between its parts. Its last block continues.
 template <class Pass, class Then, class Result>
 __global__ void __launch_bounds__(Pass::threads, Pass::blocks_per_processor)
-    grid_request_kernel(const __grid_constant__ Pass pass, Then then, const Result* result) {
-  if (blockIdx.x == 0 && threadIdx.x == 0) {
-    bool launched = true;
-    if constexpr (decltype(pass.job)::has_second_pass) {
-      launched = launch_tail_pass(Pass{pass.values, second_pass_of(pass.job), pass.plan, pass.scratch, nullptr, {}});
+    grid_request_kernel(const __grid_constant__ Pass pass, Then then, nested_state* state, const Result* result) {
+  if (!in_single_pass<false>(pass)) return;
+  __syncthreads();
+  if (threadIdx.x != 0) return;
+  if constexpr (decltype(pass.job)::has_second_pass) {
+    if (pass.job.settings.handover->is_needed) {
+      return launch_grid_request(Pass{pass.values, second_pass_of(pass.job), pass.plan, pass.scratch, nullptr, {}},
+                                 then, *state, result);
     }
-    if (launched) continuation_kernel<<<1, 1, 0, cudaStreamTailLaunch>>>(then, result);
-    was_launched(pass.job.faults);
   }
-  in_single_pass<false>(pass);
+  state->is_continuing = true;
+  then(*result);
+  state->is_continuing = false;
+}
+
+template <class Pass, class Then, class Result>
+__device__ void launch_grid_request(const Pass& pass, const Then& then, nested_state& state, const Result* result) {
+  grid_request_kernel<<<pass.plan.blocks, Pass::threads, nested_shared_bytes<Pass>(), cudaStreamTailLaunch>>>(
+      pass, then, &state, result);
+  was_launched(&state.faults);
 }
 
 template <class Reduction, class Then>
 __device__ void submit_for_grid(const nested& with, const Reduction& reduction, const Then& then) {
-  using pass = typename Reduction::pass_type;
   auto* result = reinterpret_cast<typename Reduction::result_type*>(with.state->result);
   static_assert(sizeof *result <= sizeof with.state->result, "gridfold: a nested result can have at most 8 KiB");
-  const pass first = reduction.pass(with, result, with.state->scratch.handover, 0, with.processors);
-  grid_request_kernel<<<first.plan.blocks, pass::threads, nested_shared_bytes<pass>(), cudaStreamTailLaunch>>>(
-      first, then, result);
-  was_launched(&with.state->faults);
+  launch_grid_request(reduction.pass(with, result, with.state->scratch.handover, 0, with.processors), then, *with.state,
+                      result);
 }
 
 }  // namespace detail
@@ -52,7 +57,7 @@ __device__ void tail_reduce(const Group& group, const nested& with, const input<
   constexpr bool is_block = std::same_as<Group, cg::thread_block>;
   static_assert(is_block || std::same_as<Group, cg::grid_group>, "gridfold: tail_reduce is for a grid or a block");
   if (!is_block && is_blocks_continuation(with)) return report(&with.state->faults, fault::not_own_block);
-  if (group.thread_rank() != 0) return;
+  if (group.thread_rank() != 0 && !with.state->is_continuing) return;
   const nested_reduction<Reader, Operation, result_or<Result, Operation, value_of<Reader>>> reduction{values, op};
   if (const fault found = reduction.check(is_block); found != fault::none) return report(&with.state->faults, found);
   if constexpr (is_block) {

@@ -6,18 +6,20 @@
 namespace gridfold {
 namespace detail {
 
+/// True in the block that finished.
 template <bool Overlaps, class Pass>
-__device__ __forceinline__ void in_single_pass(const Pass& pass) {
+__device__ __forceinline__ bool in_single_pass(const Pass& pass) {
   auto self = pass.template start<Overlaps>();
   pass.read(self, blockIdx.x);
   if (gridDim.x == 1) {
     pass.keep(self);
   } else {
     pass.publish(self);
-    if (!last_block(pass.scratch->ticket)) return;
+    if (!last_block(pass.scratch->ticket)) return false;
     pass.collect(self);
   }
   pass.finish(self);
+  return true;
 }
 
 template <class Pass>
