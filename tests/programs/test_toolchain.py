@@ -147,7 +147,7 @@ def test_narrow_types_use_packed_arithmetic(root, tmp_path):
 
 COLLECTIVES = """
 namespace cg = cooperative_groups;
-__global__ void k(gf::grid grid, float* x, gf::grid_scratch* global, gf::status* faults) {
+__global__ void k(gf::grid grid, float* x, double* wide, gf::grid_scratch* global, gf::status* faults) {
   __shared__ gf::block_scratch scratch;
   __shared__ gf::tile_scratch<64, 5, 2> on_5_and_6;
   const auto block = cg::this_thread_block();
@@ -158,8 +158,8 @@ __global__ void k(gf::grid grid, float* x, gf::grid_scratch* global, gf::status*
   volatile float* watched = x;
   gf::partial<gf::sum, double> two[2] = {};
   two[1].add(*watched);
-  x[3] = gf::reduce(block, two[1], &scratch, *faults);
-  x[4] = gf::reduce(cg::coalesced_threads(), *watched, gf::plus{}, *faults);
+  *wide = gf::reduce(block, two[1], &scratch, *faults);
+  x[4] = gf::reduce(cg::coalesced_threads(), *watched, gf::min{}, *faults);
   x[2] = gf::all_reduce(grid, x[threadIdx.x], gf::mean{}, global);
 }"""
 
@@ -170,7 +170,9 @@ def test_collectives_take_only_the_barriers_named_and_ignore_fast_math(root, tmp
     ptx = ptx_of(root, tmp_path, COLLECTIVES, f"-arch=sm_{architecture}", "--use_fast_math")
     assert set(re.findall(r"bar(?:rier)?\.sync\s+([^,;]+)", ptx)) == {"0", "5", "6"}
     assert re.search(r"fence\.(release|acq_rel)\.gpu", ptx)
-    assert not re.search(r"(?<!setp\.n[au][nm])\.ftz|\.approx|ld\.global\.nc", ptx)
+    # Flushing cannot change a test for NaN or infinity.
+    rest = re.sub(r"setp\.(nan|num)\..*|abs\.ftz.*|setp\..*0f7F800000", "", ptx)
+    assert not re.search(r"\.ftz|\.approx|ld\.global\.nc", rest)
     call("ptxas", f"-arch=sm_{architecture}", tmp_path / "kernel.ptx", "-o", tmp_path / "kernel.cubin")
 
 

@@ -70,7 +70,16 @@ class partial {
   __device__ __forceinline__ static T unchanged(const Value& value) {
     static_assert(detail::holds_every<T, std::remove_cv_t<Value>>(),
                   "gridfold: this partial's type cannot hold every such value; widen it, or convert the value");
-    return static_cast<T>(value);
+    const std::remove_cv_t<Value> copy = value;
+    if constexpr (float_element<Value> && std::floating_point<T> && sizeof(T) > sizeof(Value)) {
+      // A cast would flush subnormals under fast math.
+      if constexpr (sizeof(T) == 8)
+        return to_double(copy);
+      else
+        return detail::ieee::widen(copy);
+    } else {
+      return static_cast<T>(copy);
+    }
   }
 
   Operation op_;
