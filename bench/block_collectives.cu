@@ -100,6 +100,17 @@ struct cub_block : of_size<Size> {
   }
 };
 
+template <class T, class Op, int Size>
+struct cub_block_with_barrier : of_size<Size> {
+  __device__ static auto start() {
+    return [](T x, int /*side*/) {
+      x = cub_block<T, Op, Size, cub::BLOCK_REDUCE_RAKING_COMMUTATIVE_ONLY>::start()(x, 0);
+      __syncthreads();
+      return x;
+    };
+  }
+};
+
 template <class Collective>
 struct peer {
   const char* name;
@@ -165,6 +176,8 @@ void run_block_collectives(const report& out) {
   warp_and_block_rows<double, adding>(out, 0.95);
   warp_and_block_rows<double, maximising>(out, 0.95);
   warp_and_block_rows<float, summing>(out, {});
+  compare<int, adding, 256, our_block<int, adding, 256, true>>(
+      out, "block reduce, one buffer", {}, peer<cub_block_with_barrier<int, adding, 256>>{"CUB raking"});
   all_tile_rows<float, adding>(out);
   all_tile_rows<float, maximising>(out);
 }

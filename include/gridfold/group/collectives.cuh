@@ -4,6 +4,7 @@
 #include <cuda/std/utility>
 
 #include "gridfold/group/team_job.cuh"
+#include "gridfold/group/team_of.cuh"
 
 namespace gridfold {
 namespace detail {

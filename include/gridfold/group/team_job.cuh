@@ -6,7 +6,6 @@
 #include "gridfold/group/accumulators.cuh"
 #include "gridfold/group/logsumexp.cuh"
 #include "gridfold/group/report.cuh"
-#include "gridfold/group/teams.cuh"
 #include "gridfold/ops/check.hpp"
 #include "gridfold/ops/job.hpp"
 #include "gridfold/ops/prod.hpp"
