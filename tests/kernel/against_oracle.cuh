@@ -51,6 +51,7 @@ void check_launch(Body body, const shape& launch, support::pattern kind, uint64_
   std::mt19937_64 random(seed);
   const oracle::number_type& type = support::oracle_type(gf::dtype_of<T>);
   const int64_t size = Scope::size(launch);
+  if (size < 1) FAIL() << "a group has no threads";
   const uint64_t longest[] = {3, static_cast<uint64_t>(size), std::min<uint64_t>(20 * size, 50'000)};
   body.count = Body::one_each ? size : static_cast<int64_t>(random() % (longest[random() % 3] + 1));
   SCOPED_TRACE(testing::Message() << launch << ", " << type.name << ", pattern " << static_cast<int>(kind) << ", "

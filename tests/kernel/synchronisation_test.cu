@@ -7,6 +7,9 @@
 #include "support/operators.hpp"
 
 namespace kernel_tests {
+
+extern __shared__ int large[];
+
 namespace {
 
 using support::stream;
@@ -36,7 +39,6 @@ __global__ void sum_and_variance(gf::grid grid, const float* values, int64_t n, 
 }
 
 __global__ void __launch_bounds__(128) touch_shared(gf::grid /*grid*/, int* blocks) {
-  extern __shared__ int large[];
   large[15'000] = 1;
   if (threadIdx.x == 0) atomicAdd(blocks, 1);
 }

@@ -7,20 +7,21 @@
 namespace gridfold {
 namespace detail {
 
-template <class Pass, class Then, class Result>
-__device__ void launch_grid_request(const Pass& pass, const Then& then, nested_state& state, const Result* result);
-
-/// One kernel is the whole request, so that no other's can come between its parts. Its last block continues.
-template <class Pass, class Then, class Result>
+/// One kernel is the whole request, so that no other's can come between its parts. Its last block continues, or
+/// launches the `Second` pass if there is one and it is needed.
+template <class Pass, class Then, class Result, class... Second>
 __global__ void __launch_bounds__(Pass::threads, Pass::blocks_per_processor)
-    grid_request_kernel(const __grid_constant__ Pass pass, Then then, nested_state* state, const Result* result) {
+    grid_request_kernel(const __grid_constant__ Pass pass, Then then, nested_state* state, const Result* result,
+                        Second... second) {
   if (!in_single_pass<false>(pass)) return;
   __syncthreads();
   if (threadIdx.x != 0) return;
-  if constexpr (decltype(pass.job)::has_second_pass) {
-    if (pass.job.settings.handover->is_needed) {
-      return launch_grid_request(Pass{pass.values, second_pass_of(pass.job), pass.plan, pass.scratch, nullptr, {}},
-                                 then, *state, result);
+  if constexpr (sizeof...(Second) > 0) {
+    if (state->scratch.handover.is_needed) {
+      grid_request_kernel<<<gridDim, Pass::threads, nested_shared_bytes<Pass>(), cudaStreamTailLaunch>>>(
+          second..., then, state, result);
+      was_launched(&state->faults);
+      return;
     }
   }
   state->is_continuing = true;
@@ -28,19 +29,22 @@ __global__ void __launch_bounds__(Pass::threads, Pass::blocks_per_processor)
   state->is_continuing = false;
 }
 
-template <class Pass, class Then, class Result>
-__device__ void launch_grid_request(const Pass& pass, const Then& then, nested_state& state, const Result* result) {
-  grid_request_kernel<<<pass.plan.blocks, Pass::threads, nested_shared_bytes<Pass>(), cudaStreamTailLaunch>>>(
-      pass, then, &state, result);
-  was_launched(&state.faults);
-}
-
 template <class Reduction, class Then>
 __device__ void submit_for_grid(const nested& with, const Reduction& reduction, const Then& then) {
   auto* result = reinterpret_cast<typename Reduction::result_type*>(with.state->result);
   static_assert(sizeof *result <= sizeof with.state->result, "gridfold: a nested result can have at most 8 KiB");
-  launch_grid_request(reduction.pass(with, result, with.state->scratch.handover, 0, with.processors), then, *with.state,
-                      result);
+  using pass = typename Reduction::pass_type;
+  const pass first = reduction.pass(with, result, with.state->scratch.handover, 0, with.processors);
+  constexpr size_t bytes = nested_shared_bytes<pass>();
+  if constexpr (Reduction::passes == 1) {
+    grid_request_kernel<<<first.plan.blocks, pass::threads, bytes, cudaStreamTailLaunch>>>(first, then, with.state,
+                                                                                           result);
+  } else {
+    const pass second = reduction.pass(with, result, with.state->scratch.handover, 1, with.processors);
+    grid_request_kernel<<<first.plan.blocks, pass::threads, bytes, cudaStreamTailLaunch>>>(first, then, with.state,
+                                                                                           result, second);
+  }
+  was_launched(&with.state->faults);
 }
 
 }  // namespace detail

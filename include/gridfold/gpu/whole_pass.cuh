@@ -1,6 +1,6 @@
 // The steps of a pass over a whole array. A strategy is a kernel or two that take them in this order:
 //   every block:                     read, and unless it is the only one, publish
-//   one block, once all published:   collect; or, as the only block, keep
+//   one block, once all published:   (in a new kernel, wait;) collect; or, as the only block, keep
 //   that block:                      finish
 #pragma once
 
@@ -70,8 +70,6 @@ struct whole_pass<Reader, Job, type_list<Statistics...>> {
                        {threads, tiles::batch_type::size, processors, resident_blocks, sizeof(partials)});
   }
 
-  /// A kernel that makes a tail launch must not allow overlap, or the tail would start early (H100, CUDA 13.0).
-  template <bool Overlaps = true>
   __device__ __forceinline__ worker start() const {
     extern __shared__ __align__(128) char gridfold_shared_bytes[];
     auto& shared = *reinterpret_cast<shared_memory*>(gridfold_shared_bytes);
@@ -79,14 +77,23 @@ struct whole_pass<Reader, Job, type_list<Statistics...>> {
                 false};
     (get<Statistics>(self.mine).clear(get<Statistics>(shared.result)), ...);
     __syncthreads();
-    if (Overlaps) wait_for_previous_kernel();
-    // The host cannot know whether a second pass is needed, so it always launches one.
-    self.idle = Job::has_second_pass && job.settings.is_second_pass && !job.settings.handover->is_needed;
     return self;
   }
 
+  /// Comes before any use of global memory. A kernel that makes a tail launch must not allow overlap, or the tail would
+  /// start early (H100, CUDA 13.0).
+  template <bool Overlaps = true>
+  __device__ __forceinline__ void wait(worker& self) const {
+    if (Overlaps) wait_for_previous_kernel();
+    // The host cannot know whether a second pass is needed, so it always launches one.
+    self.idle = Job::has_second_pass && job.settings.is_second_pass && !job.settings.handover->is_needed;
+  }
+
+  template <bool Overlaps = true>
   __device__ __forceinline__ void read(worker& self, unsigned block) const {
-    if (!self.idle) add_tiles(self.mine, tiles(values, job.settings.type, plan, block, self.warp));
+    const tiles my_tiles(values, job.settings.type, plan, block, self.warp);
+    wait<Overlaps>(self);
+    if (!self.idle) add_tiles(self.mine, my_tiles);
     (get<Statistics>(self.mine).flush(), ...);
     __syncthreads();
   }

@@ -20,6 +20,7 @@ struct end_statistic : best_key<key_of<T>, Highest> {
   __device__ __forceinline__ static key identity() { return Highest ? lowest : highest; }
 
   __device__ __forceinline__ static key of(encoding_of<T> value, int64_t /*index*/, dtype /*type*/) {
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): the sign is wanted
     const key plain = static_cast<narrow_key>(to_bits(value));
     if constexpr (float_element<T>) return is_nan(value) ? (Highest ? highest : lowest) : reflected(plain);
     return plain;

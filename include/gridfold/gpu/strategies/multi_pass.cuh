@@ -17,6 +17,7 @@ __global__ void __launch_bounds__(Pass::threads, Pass::blocks_per_processor)
 template <class Pass>
 __global__ void __launch_bounds__(Pass::threads) finishing_kernel(const __grid_constant__ Pass pass) {
   auto self = pass.start();
+  pass.wait(self);
   pass.collect(self);
   pass.finish(self);
 }

@@ -17,8 +17,8 @@ __global__ void __launch_bounds__(Pass::threads, Pass::blocks_per_processor)
     finishing_kernel<<<1, Pass::threads, nested_shared_bytes<Pass>(), cudaStreamTailLaunch>>>(pass);
     pass.scratch->has_tail = cudaGetLastError() == cudaSuccess;
   }
-  auto self = pass.template start<false>();
-  pass.read(self, blockIdx.x);
+  auto self = pass.start();
+  pass.template read<false>(self, blockIdx.x);
   pass.publish(self);
   if (!last_block(pass.scratch->ticket) || pass.scratch->has_tail) return;
   pass.collect(self);

@@ -9,8 +9,8 @@ namespace detail {
 /// True in the block that finished.
 template <bool Overlaps, class Pass>
 __device__ __forceinline__ bool in_single_pass(const Pass& pass) {
-  auto self = pass.template start<Overlaps>();
-  pass.read(self, blockIdx.x);
+  auto self = pass.start();
+  pass.template read<Overlaps>(self, blockIdx.x);
   if (gridDim.x == 1) {
     pass.keep(self);
   } else {
