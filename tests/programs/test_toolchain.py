@@ -118,6 +118,12 @@ def test_misuse_inside_a_kernel_gets_a_short_first_message(root, tmp_path, state
     assert len(first) < 200
 
 
+def unsafe_instructions(ptx):
+    """Those that flush, approximate or read stale data. Flushing cannot change a test for NaN or infinity."""
+    rest = re.sub(r"setp\.(nan|num)\..*|abs\.ftz.*|setp\..*0f7F800000", "", ptx)
+    return re.findall(r"\S*(?:\.ftz|\.approx|ld\.global\.nc)\S*", rest)
+
+
 def ptx_of(root, tmp_path, body, *flags):
     source = tmp_path / "kernel.cu"
     source.write_text(f"#include <gridfold/gridfold.cuh>\nnamespace gf = gridfold;\n{body}")
@@ -132,7 +138,7 @@ def test_kernels_load_wide_and_order_the_ticket_and_ignore_fast_math(root, tmp_p
     ptx = ptx_of(root, tmp_path, body, f"-arch=sm_{architecture}", "--use_fast_math")
     assert re.search(r"ld\.global\.v4\.[ub]32", ptx)
     assert "atom.acq_rel.gpu.global.inc" in ptx
-    assert not re.search(r"\.ftz|\.approx|ld\.global\.nc", ptx)
+    assert not unsafe_instructions(ptx)
     assert ("griddepcontrol.wait" in ptx) == (architecture != "75")
     call("ptxas", f"-arch=sm_{architecture}", tmp_path / "kernel.ptx", "-o", tmp_path / "kernel.cubin")
 
@@ -170,9 +176,7 @@ def test_collectives_take_only_the_barriers_named_and_ignore_fast_math(root, tmp
     ptx = ptx_of(root, tmp_path, COLLECTIVES, f"-arch=sm_{architecture}", "--use_fast_math")
     assert set(re.findall(r"bar(?:rier)?\.sync\s+([^,;]+)", ptx)) == {"0", "5", "6"}
     assert re.search(r"fence\.(release|acq_rel)\.gpu", ptx)
-    # Flushing cannot change a test for NaN or infinity.
-    rest = re.sub(r"setp\.(nan|num)\..*|abs\.ftz.*|setp\..*0f7F800000", "", ptx)
-    assert not re.search(r"\.ftz|\.approx|ld\.global\.nc", rest)
+    assert not unsafe_instructions(ptx)
     call("ptxas", f"-arch=sm_{architecture}", tmp_path / "kernel.ptx", "-o", tmp_path / "kernel.cubin")
 
 
