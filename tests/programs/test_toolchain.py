@@ -15,6 +15,17 @@ def call(*command):
     return result.stdout
 
 
+def nvcc_command(root, tmp_path, body):
+    source = tmp_path / "kernel.cu"
+    source.write_text(f"#include <gridfold/gridfold.cuh>\nnamespace gf = gridfold;\n{body}")
+    return ["nvcc", "-std=c++20", f"-I{root / 'include'}", source]
+
+
+def nvcc_errors(root, tmp_path, body, *flags):
+    command = [*nvcc_command(root, tmp_path, body), "-o", tmp_path / "o", *flags]
+    return subprocess.run(command, capture_output=True, text=True, check=False).stderr
+
+
 def test_an_installed_package_serves_another_project(root, build, tmp_path):
     call("cmake", "--install", build, "--prefix", tmp_path / "prefix")
     call("cmake", "-S", root / "tests/consumer", "-B", tmp_path / "b", f"-DCMAKE_PREFIX_PATH={tmp_path / 'prefix'}")
@@ -67,11 +78,8 @@ def test_misuse_does_not_compile(root, expression, message):
     ],
 )
 def test_code_that_a_kernel_cannot_call_does_not_compile(root, tmp_path, arguments, message):
-    source = tmp_path / "misuse.cu"
     body = f"void f(std::span<float> x) {{ gf::reduce(gf::gpu{{}}, {arguments}); }}"
-    source.write_text(f"#include <gridfold/gridfold.cuh>\nnamespace gf = gridfold;\n{body}")
-    command = ["nvcc", "-std=c++20", "--extended-lambda", f"-I{root / 'include'}", "-c", source, "-o", tmp_path / "o"]
-    assert message in subprocess.run(command, capture_output=True, text=True, check=False).stderr
+    assert message in nvcc_errors(root, tmp_path, body, "--extended-lambda", "-c")
 
 
 @needs_nvcc
@@ -101,19 +109,14 @@ def test_code_that_a_kernel_cannot_call_does_not_compile(root, tmp_path, argumen
     ],
 )
 def test_misuse_inside_a_kernel_gets_a_short_first_message(root, tmp_path, statement, message):
-    source = tmp_path / "misuse.cu"
-    source.write_text(f"""#include <gridfold/gridfold.cuh>
-        namespace gf = gridfold;
-        namespace cg = cooperative_groups;
+    body = f"""namespace cg = cooperative_groups;
         __global__ void k(gf::grid grid, float* x) {{
           __shared__ gf::block_scratch scratch;
           __shared__ gf::tile_scratch<64, 0> of_64;
           const auto block = cg::this_thread_block();
           {statement};
-        }}""")
-    command = ["nvcc", "-std=c++20", "-arch=sm_90", f"-I{root / 'include'}", "-ptx", source, "-o", tmp_path / "o"]
-    errors = subprocess.run(command, capture_output=True, text=True, check=False).stderr
-    first = re.findall(r"error: .*", errors)[0]
+        }}"""
+    first = re.findall(r"error: .*", nvcc_errors(root, tmp_path, body, "-arch=sm_90", "-ptx"))[0]
     assert message in first
     assert len(first) < 200
 
@@ -125,9 +128,7 @@ def unsafe_instructions(ptx):
 
 
 def ptx_of(root, tmp_path, body, *flags):
-    source = tmp_path / "kernel.cu"
-    source.write_text(f"#include <gridfold/gridfold.cuh>\nnamespace gf = gridfold;\n{body}")
-    call("nvcc", "-std=c++20", f"-I{root / 'include'}", "-ptx", source, "-o", tmp_path / "kernel.ptx", *flags)
+    call(*nvcc_command(root, tmp_path, body), "-ptx", "-o", tmp_path / "kernel.ptx", *flags)
     return (tmp_path / "kernel.ptx").read_text()
 
 
