@@ -3,8 +3,7 @@
 // A rule that a grid can add up in counters has
 //   counters                  how many it needs: a power of two, up to 16
 //   to_counter(value, i)      what a block adds to counter i: under 2^42 in magnitude, and under 2^52 over all blocks
-//   from_counters(sum, out)   by a whole warp, in which lane l has counter l % counters; false if they could not hold
-//   it
+//   from_counters(sum, out)   by a whole warp, in which lane l has counter l % counters; false if they overflowed
 #pragma once
 
 #include "gridfold/exact/window.hpp"
