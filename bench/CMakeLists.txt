@@ -5,8 +5,8 @@ target_link_libraries(gridfold-bench PRIVATE gridfold::gridfold CLI11::CLI11 fmt
 
 if(GRIDFOLD_CUDA)
   set(GRIDFOLD_CCCL_INCLUDE "" CACHE PATH "The folder with cub/, thrust/ and cuda/ of CCCL 3.2 or newer, if the toolkit's is older")
-  target_sources(gridfold-bench PRIVATE block_collectives.cu gpu.cu gpu_data.cu grid_collectives.cu own_kernel.cu
-                                        peers.cu solver.cu)
+  target_sources(gridfold-bench PRIVATE axes.cu block_collectives.cu gpu.cu gpu_data.cu gpu_groups.cu
+                                        grid_collectives.cu lists.cu own_kernel.cu peers.cu segments.cu solver.cu)
   target_include_directories(gridfold-bench BEFORE PRIVATE ${GRIDFOLD_CCCL_INCLUDE})
   target_compile_definitions(gridfold-bench PRIVATE GRIDFOLD_BENCH_CUDA)
   target_include_directories(gridfold-bench PRIVATE ../examples)

@@ -7,6 +7,7 @@
 #include "gridfold/system.hpp"
 #include "questions.hpp"
 #include "report.hpp"
+#include "shapes.hpp"
 
 namespace bench {
 namespace {
@@ -67,6 +68,9 @@ class cpu_rows {
       measure(op, small, 1, 1, op == "argmax" ? std::nullopt : std::optional(op == "sum" ? 1 / 3.0 : 1 / 5.0));
     }
     for (const std::string op : {"norm", "count_nonzero", "prod", "logsumexp"}) measure(op, large, 1, 1, std::nullopt);
+    for (const axes_of& what : shapes()) {
+      for (const std::string op : {"sum", "var", "argmax"}) measure_axes(op, what);
+    }
     for (const std::string op : {"sum", "var"}) measure(op, large, 1, 60, std::nullopt);
   }
 
@@ -100,10 +104,41 @@ class cpu_rows {
     // Checked by another route: a mask that keeps everything, which regroups the values.
     const std::vector<uint8_t> mask(size, 1);
     results expected{};
-    gf::dynamic::reduce(gf::cpu{}, {values.type, values.data, values.size, nullptr, {mask.data()}},
+    gf::dynamic::reduce(gf::cpu{}, gf::dynamic::array{values.type, values.data, values.size, nullptr, {mask.data()}},
                         requests_for(op, values.type, expected.data()));
     require_right(got == expected, name);
     out_.add({"cpu", name, ours, "read and add", plain, target, static_cast<double>(size * sizeof(T))});
+  }
+
+  static std::vector<axes_of> shapes() {
+    constexpr auto size = static_cast<int64_t>(large);
+    std::vector<axes_of> all;
+    for (const int64_t length : {2, 4, 10, 50, 768, 8192}) all.push_back({{size / length, length}, {1}});
+    for (const int64_t width : {3, 100, 8192, 1 << 22}) all.push_back({{size / width, width}, {0}});
+    all.push_back({{64, 256, 56, 56}, {0, 2, 3}});
+    return all;
+  }
+
+  void measure_axes(const std::string& op, const axes_of& what) {
+    const std::string name = std::string(name_of(gf::dtype_of<T>)) + " " + op + ", " + what.name();
+    if (!out_.wants("cpu", name)) return;
+    generate(1);
+    gf::dynamic::groups all = what.in(gf::dtype_of<T>, values_.get());
+    std::vector<uint64_t> got(what.groups());
+    volatile T sink = 0;
+    const auto [ours, plain] = time_both(
+        1, [&] { gf::dynamic::reduce(gf::cpu{1}, all, requests_for(op, all.values.type, got.data())); },
+        [&] { sink = sink + plain_sum(values_.get(), all.values.size / 64 * 64); });
+
+    // Checked by another route, as above.
+    const uint8_t keep = 1;
+    all.values.select = {&keep, true};
+    std::vector<uint64_t> expected(got.size());
+    gf::dynamic::reduce(gf::cpu{}, all, requests_for(op, all.values.type, expected.data()));
+    require_right(got == expected, name);
+    const double slack = all.values.size / what.groups() < 16 ? 4 : op == "sum" ? 2 : 3;
+    out_.add({"cpu", name, ours, "read and add", plain, op == "argmax" ? std::nullopt : std::optional(1 / slack),
+              static_cast<double>(all.values.size * sizeof(T))});
   }
 
   const report& out_;

@@ -28,6 +28,12 @@ __device__ uint64_t float_at(float_format format, pattern kind, size_t i, size_t
     case pattern::sorted: value = normcdfinv((static_cast<double>(i) + 0.5) / static_cast<double>(size)); break;
     case pattern::all_nan: return format.quiet_nan();
     case pattern::some_nan: value = random % 100 == 0 ? NAN : value; break;
+    case pattern::undecided: {
+      const uint64_t pair = scramble(i / 8 * 4 + i % 4);
+      const int exponents[] = {100, 30, -30, -100};
+      value = ldexp(1 + static_cast<double>(pair >> 12) * 0x1p-52, exponents[i % 4] + static_cast<int>(pair % 8)) * (i % 8 < 4 ? 1 : -1);
+      break;
+    }
     case pattern::offset: value += 1e4; break;
   }
   return convert(format, format_of<double>(), to_bits(value));
@@ -49,7 +55,7 @@ __global__ void fill(Bits* to, size_t size, dtype type, pattern kind) {
 }  // namespace
 
 std::string name_of(pattern kind) {
-  const char* const names[] = {"normal", "near 1", "60 binades", "cancelling", "sorted", "all NaN", "1% NaN", "offset"};
+  const char* const names[] = {"normal", "near 1", "60 binades", "cancelling", "sorted", "all NaN", "1% NaN", "undecided", "offset"};
   return names[static_cast<int>(kind)];
 }
 

@@ -18,6 +18,7 @@ enum class pattern : uint8_t {
   sorted,
   all_nan,
   some_nan,  ///< One in a hundred.
+  undecided,   ///< Each eight are pairs over 200 binades that cancel, so that no enclosure settles their sum.
   offset,    ///< Normal about 10^4.
 };
 

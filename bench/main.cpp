@@ -21,6 +21,7 @@ int main(int argc, char** argv) try {
 #ifdef GRIDFOLD_BENCH_CUDA
   if (!survey.gpus.empty()) {
     bench::run_gpu(out);
+    bench::run_groups(out);
     bench::run_block_collectives(out);
     bench::run_grid_collectives(out);
     bench::run_solver(out);

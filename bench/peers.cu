@@ -5,6 +5,7 @@
 #include <thrust/reduce.h>
 
 #include <cub/device/device_reduce.cuh>
+#include <cub/device/device_segmented_reduce.cuh>
 
 #include "gpu_timing.cuh"
 
@@ -60,6 +61,23 @@ double peers::thrust_sum(dtype type, const void* values, int64_t size) const {
 void peers::cub_argmax(const float* values, int64_t size, float* greatest, int64_t* index) const {
   size_t bytes = scratch_bytes;
   must(cub::DeviceReduce::ArgMax(scratch_, bytes, values, greatest, index, size, stream_));
+}
+
+void peers::cub_row_sums(const float* values, int64_t rows, int64_t length, float* sums) const {
+  size_t bytes = scratch_bytes;
+  must(cub::DeviceSegmentedReduce::Sum(scratch_, bytes, values, sums, rows, static_cast<int>(length), stream_));
+}
+
+void peers::cub_segment_sums(const float* values, const int32_t* offsets, int64_t count, float* sums) const {
+  size_t bytes = scratch_bytes;
+  must(cub::DeviceSegmentedReduce::Sum(scratch_, bytes, values, sums, count, offsets, offsets + 1, stream_));
+}
+
+void peers::cub_sums_by_key(const float* values, const int32_t* keys, int64_t size, float* room) const {
+  size_t bytes = scratch_bytes;
+  auto* const run_keys = reinterpret_cast<int32_t*>(room + size);
+  must(cub::DeviceReduce::ReduceByKey(scratch_, bytes, keys, run_keys, values, room, run_keys + size, cuda::std::plus<>{},
+                                      static_cast<int>(size), stream_));
 }
 
 }  // namespace bench

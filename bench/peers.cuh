@@ -25,8 +25,14 @@ class peers {
 
   void cub_argmax(const float* values, int64_t size, float* greatest, int64_t* index) const;
 
+  void cub_row_sums(const float* values, int64_t rows, int64_t length, float* sums) const;
+  void cub_segment_sums(const float* values, const int32_t* offsets, int64_t count, float* sums) const;
+
+  /// `room` has three words for each value.
+  void cub_sums_by_key(const float* values, const int32_t* keys, int64_t size, float* room) const;
+
  private:
-  static constexpr size_t scratch_bytes = size_t{4} << 20;
+  static constexpr size_t scratch_bytes = size_t{16} << 20;
   cudaStream_t stream_;
   void* scratch_ = nullptr;
 };

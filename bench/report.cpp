@@ -17,7 +17,8 @@ void report::add(const row& measured) const {
         {"peer_us", measured.peer_us},
         {"ratio", ratio},
         {"target", measured.target ? nlohmann::ordered_json(*measured.target) : nullptr},
-        {"bytes", measured.bytes}};
+        {"bytes", measured.bytes},
+        {"scratch_bytes", measured.scratch_bytes}};
     fmt::print("{}\n", line.dump());
   } else {
     const std::string verdict =
@@ -25,8 +26,8 @@ void report::add(const row& measured) const {
                         : "";
     const std::string rate =
         measured.bytes > 0 ? fmt::format("{:.0f} GB/s", measured.bytes / measured.time_us / 1e3) : "";
-    fmt::print("{:<7}{:<56}{:>10.3f} us {:>11}  {:<17}{:>10.3f} us  ratio {:5.2f}{}\n", measured.group, measured.name,
-               measured.time_us, rate, measured.peer, measured.peer_us, ratio, verdict);
+    fmt::print("{:<9}{:<60}{:>10.3f} us {:>11}  {:<17}{:>10.3f} us  ratio {:5.2f}{}{}\n", measured.group, measured.name,
+               measured.time_us, rate, measured.peer, measured.peer_us, ratio, verdict, measured.scratch_bytes >= 1024 ? "  scratch " + size_name(measured.scratch_bytes) : "");
   }
   std::fflush(stdout);
 }

@@ -17,6 +17,7 @@ struct row {
   double peer_us;
   std::optional<double> target;  ///< For peer_us / time_us.
   double bytes;                  ///< That the call must read, or 0 if it reads no array.
+  size_t scratch_bytes = 0;      ///< The most that a grouped call held at once.
 };
 
 class report {
@@ -50,6 +51,7 @@ inline double median(std::vector<double> values) {
 
 void run_cpu(const report& out);
 void run_gpu(const report& out);
+void run_groups(const report& out);
 void run_block_collectives(const report& out);
 void run_grid_collectives(const report& out);
 void run_solver(const report& out);

@@ -10,6 +10,11 @@ if(GRIDFOLD_CUDA)
     target_link_libraries(${name} PRIVATE gridfold::device)
   endforeach()
 
+  foreach(name batch_norm gradient_norm graph_neighbours)
+    add_executable(${name} ${name}.cu)
+    target_link_libraries(${name} PRIVATE gridfold::device gridfold::gridfold)
+  endforeach()
+
   foreach(name nested_sum nested_slices)
     add_executable(${name} ${name}.cu)
     target_link_libraries(${name} PRIVATE gridfold::nested)

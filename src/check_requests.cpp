@@ -8,22 +8,81 @@ union_of<Families...> operations_in(type_list<Families...> /*families*/) {
   return {};
 }
 
-}  // namespace
-
-void check_requests(const dynamic::array& values, std::span<const dynamic::request> requests, delivery how) {
+void check_array(const dynamic::array& values, bool is_dot) {
   if (values.type >= dtype::other) refuse("the values' type is not one of the built-in ones");
+  visit_encoding(values.type, [&]<class T>(std::type_identity<T>) {
+    if (is_dot) return check_input(input_of<T, true>(values));
+    if (values.second != nullptr) refuse("only dot takes a second array");
+    check_input(input_of<T, false>(values));
+  });
+}
+
+/// Calls `check(task)` for each request.
+template <class Check>
+void for_each_task(std::span<const dynamic::request> requests, Check check) {
   for (const dynamic::request& request : requests) {
     if (request.op > operation::logsumexp) refuse("an operation is not one of the built-in ones");
     if (request.to.type >= dtype::other) refuse("an output's type is not one of the built-in ones");
-    visit_encoding(values.type, [&]<class T>(std::type_identity<T>) {
-      if (request.op == operation::dot) return check_input(input_of<T, true>(values));
-      if (values.second != nullptr) refuse("only dot takes a second array");
-      check_input(input_of<T, false>(values));
-    });
     for_each_type(operations_in(families{}), [&]<class Operation>(Operation) {
-      if (Operation::id == request.op) how.check(check_task(task_of<Operation>(request), values.type, values.size));
+      if (Operation::id == request.op) check(task_of<Operation>(request));
     });
   }
+}
+
+}  // namespace
+
+void check_requests(const dynamic::array& values, std::span<const dynamic::request> requests, delivery how) {
+  for_each_task(requests, [&](const auto& task) {
+    check_array(values, task.op.id == operation::dot);
+    how.check(check_task(task, values.type, values.size));
+  });
+  if (requests.empty()) check_array(values, values.second != nullptr);
+}
+
+void check_requests(const dynamic::groups& all, std::span<const dynamic::request> requests, delivery how) {
+  const group_counts counts = check_grouping(all.shape, all.by);
+  if (all.values.size != checked_size(all.shape)) {
+    refuse(std::to_string(all.values.size) + " values do not have the shape " + text_of(all.shape));
+  }
+  check_delivery(how, all.by);
+  for_each_task(requests, [&](const auto& task) {
+    check_array(all.values, task.op.id == operation::dot);
+    how.check(check_grouped_task(task, all.values.type, all.by, counts));
+    if (all.by.if_empty && task.op.id > operation::infs) bits_of_fallback(*all.by.if_empty, task.to.type);
+  });
+  if (requests.empty()) check_array(all.values, all.values.second != nullptr);
+}
+
+void check_requests(const list_of_arrays& all, std::span<const dynamic::request> requests, delivery how) {
+  const auto is_dot = [](const dynamic::request& request) { return request.op == operation::dot; };
+  const bool has_dot = std::ranges::any_of(requests, is_dot);
+  if (has_dot && !std::ranges::all_of(requests, is_dot)) refuse("only dot takes a second array");
+  int64_t total = 0;
+  int64_t shortest = max_size;
+  for (const list::entry& array : all.arrays.entries()) {
+    if (!is_float(array.type)) refuse("a list holds only arrays of floats");
+    check_array({array.type, array.data, array.size, array.second}, has_dot);
+    shortest = least(shortest, array.size);
+    total += array.size;
+    if (total > max_size) refuse("a call takes at most 2^43 values");
+  }
+  if (all.are_together && all.if_empty) refuse("if_empty goes with each, not with together");
+  const grouping by{.if_empty = all.if_empty};
+  const group_counts counts = all.are_together ? group_counts{1, total} : group_counts{std::ssize(all.arrays.entries()), shortest};
+  for_each_task(requests, [&](const auto& task) {
+    how.check(check_grouped_task(task, dtype::float64, by, counts));
+    if (all.if_empty && task.op.id > operation::infs) bits_of_fallback(*all.if_empty, task.to.type);
+  });
+}
+
+std::optional<dynamic::array> as_plain_array(const dynamic::groups& all, std::span<const dynamic::request> requests) {
+  const auto wants_index = [](const dynamic::request& request) {
+    return request.op == operation::argmin || request.op == operation::argmax;
+  };
+  const selection& select = all.values.select;
+  const operands_in_use used{all.values.second != nullptr, select.mask != nullptr && !select.mask_is_scalar,
+                             std::ranges::any_of(requests, wants_index)};
+  return is_flat(map_groups(all.shape, all.by, used), used, all.by) ? std::optional(all.values) : std::nullopt;
 }
 
 }  // namespace gridfold::detail

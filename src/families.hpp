@@ -74,27 +74,58 @@ class backlog {
   std::vector<dynamic::request> requests_;
 };
 
-template <class T, class Call, class... Operations>
-void run_family(Call& call, const dynamic::array& values, backlog& requests, type_list<Operations...> /*family*/) {
-  const auto typed = input_of<T, (std::same_as<Operations, dot> || ...)>(values);
-  call.check_input(typed);
-  enqueue_whole(call, typed, make_job<T>(values.type, values.select.skip_nan, requests.take<Operations>()...));
-}
-
-/// Serves checked requests on values of encoding T.
-template <class T, class Call>
-void run_requests(Call& call, const dynamic::array& values, std::span<const dynamic::request> all_requests) {
-  for (const dynamic::request& request : all_requests) call.check_output(request.to);
+/// Calls `run(job, is_paired)` for jobs on values of encoding T that between them serve the checked requests.
+template <class T, class Run>
+void for_each_job(dtype type, bool skip_nan, std::span<const dynamic::request> all_requests, Run run) {
   for (backlog requests(all_requests); !requests.empty();) {
     int most = 0;
     for_each_type(families{}, [&](auto family) { most = std::max(most, requests.served_by(family)); });
-    for_each_type(families{}, [&](auto family) {
+    for_each_type(families{}, [&]<class... Operations>(type_list<Operations...> family) {
       if (requests.served_by(family) != most) return;
-      run_family<T>(call, values, requests, family);
+      run(make_job<T>(type, skip_nan, requests.take<Operations>()...), std::bool_constant<(std::same_as<Operations, dot> || ...)>{});
       most = -1;
     });
   }
+}
+
+template <class T, class Call>
+void run_requests(Call& call, const dynamic::array& values, std::span<const dynamic::request> requests) {
+  for (const dynamic::request& request : requests) call.check_output(request.to);
+  for_each_job<T>(values.type, values.select.skip_nan, requests, [&]<bool Paired>(const auto& job, std::bool_constant<Paired>) {
+    call.check_input(input_of<T, Paired>(values));
+    enqueue_whole(call, input_of<T, Paired>(values), job);
+  });
   call.finish();
+}
+
+/// Of groups that are not a plain array.
+template <class T, class Call>
+void run_requests(Call& call, const dynamic::groups& all, std::span<const dynamic::request> requests) {
+  using enum grouped_by;
+  const dynamic::array& values = all.values;
+  const bool has_results = check_grouping(all.shape, all.by).groups > 0;
+  for (const dynamic::request& request : requests.first(has_results ? requests.size() : 0)) call.check_output(request.to);
+  for_each_array_of(all.by, [&](const void* address, size_t, const char* what) { call.check_array(address, what); });
+  for_each_job<T>(values.type, values.select.skip_nan, requests, [&]<bool Paired>(const auto& job, std::bool_constant<Paired>) {
+    call.check_input(input_of<T, Paired>(values));
+    enqueue_groups(call, kinds<axes, offsets, bounds, keys, sorted_keys, runs>{}, with_shape(input_of<T, Paired>(values), all.shape),
+                   all.by, job);
+  });
+  call.finish();
+}
+
+template <class Call>
+void check_memory(Call& call, const list_of_arrays& all, std::span<const dynamic::request> requests) {
+  const bool has_results = all.are_together || !all.arrays.entries().empty();
+  for (const dynamic::request& request : requests.first(has_results ? requests.size() : 0)) call.check_output(request.to);
+  for (const list::entry& array : all.arrays.entries()) {
+    if (array.size > 0) call.check_array(array.data, "the values");
+    if (array.size > 0 && array.second != nullptr) call.check_array(array.second, "the values");
+  }
+}
+
+inline bool has_doubles(const list_of_arrays& all) {
+  return std::ranges::any_of(all.arrays.entries(), [](const list::entry& array) { return array.type == dtype::float64; });
 }
 
 /// Calls `use(std::type_identity<T>{})` with the encoding of a type.
@@ -105,5 +136,10 @@ void visit_encoding(dtype type, Use use) {
 
 /// Throws unless every request can be served.
 void check_requests(const dynamic::array& values, std::span<const dynamic::request> requests, delivery how);
+void check_requests(const dynamic::groups& all, std::span<const dynamic::request> requests, delivery how);
+void check_requests(const list_of_arrays& all, std::span<const dynamic::request> requests, delivery how);
+
+/// If checked groups are one, and lie as a plain array does.
+std::optional<dynamic::array> as_plain_array(const dynamic::groups& all, std::span<const dynamic::request> requests);
 
 }  // namespace gridfold::detail

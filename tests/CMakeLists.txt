@@ -21,7 +21,9 @@ function(gridfold_test_program name)
 endfunction()
 
 gridfold_test_program(gridfold-test arguments_test.cpp backends.cpp cpu_test.cpp long_arrays_test.cpp plan_test.cpp
-                      running_sum_test.cpp support/host_lanes.cpp)
+                      running_sum_test.cpp support/host_lanes.cpp
+                      groups/api_test.cpp groups/cpu_test.cpp groups/plan_test.cpp groups/problem.cpp
+                      groups/property_test.cpp)
 target_link_libraries(gridfold-test PRIVATE gridfold_contract)
 
 if(GRIDFOLD_CUDA)
@@ -31,6 +33,9 @@ if(GRIDFOLD_CUDA)
   gridfold_test_program(gridfold-test-device gpu_test.cu scratch_test.cu)
   target_link_libraries(gridfold-test-device PRIVATE gridfold::device)
   target_compile_options(gridfold-test-device PRIVATE --extended-lambda)
+
+  gridfold_test_program(gridfold-test-groups groups/gpu_test.cu)
+  target_link_libraries(gridfold-test-groups PRIVATE gridfold::device)
 
   gridfold_test_program(gridfold-test-kernel kernel/folds_test.cu kernel/operations_test.cu kernel/stress_test.cu
                         kernel/sums_test.cu kernel/synchronisation_test.cu)

@@ -96,7 +96,7 @@ void check(const oracle::problem& given, way how, score& so_far) {
         return std::exchange(faults.seen, fault::none) == fault::none ? oracle::answer(bits) : std::nullopt;
       };
       ++so_far.asked;
-      if (op.template decide<encoding>(summaries, {{&bits, to}, &faults})) {
+      if (decide<encoding>(op, summaries, static_cast<double>(sums.summary.terms), {{&bits, to}, &faults})) {
         ++so_far.decided;
         EXPECT_EQ(answer(), expected);
       }

@@ -4,6 +4,7 @@
 // It also has the collectives and the grid-wide synchronisation for your own kernels.
 #pragma once
 
+#include "gridfold/gpu/groups/enqueue.cuh"
 #include "gridfold/gpu/launch.cuh"
 #include "gridfold/gpu/strategies/cooperative.cuh"
 #include "gridfold/gpu/strategies/multi_pass.cuh"
@@ -27,6 +28,17 @@ struct template_route {
     if constexpr (requires { executor.check(); }) executor.check();
     const auto enqueue = [](auto&&... arguments) { Strategy::enqueue(arguments...); };
     run_tasks<gpu_call>(executor.on, enqueue, values, how, tasks...);
+  }
+
+  template <strategy Strategy, class Subject, class... Operations>
+    requires(is_grouped<Subject> || is_listed<Subject>)
+  static void run(const Strategy& executor, const Subject& subject, delivery how, const task<Operations>&... tasks) {
+    static_assert(std::same_as<Strategy, single_pass>, "gridfold: a strategy is for a plain array, not a view or groups");
+    if constexpr (is_listed<Subject>) {
+      compiled_route::run(executor.on, subject, how, tasks...);
+    } else {
+      run_grouped_tasks<gpu_call>(executor.on, subject, how, tasks...);
+    }
   }
 };
 

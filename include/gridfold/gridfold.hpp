@@ -4,7 +4,7 @@
 // iterators and folds there, include gridfold.cuh.
 #pragma once
 
-#include "gridfold/cpu/whole.hpp"
+#include "gridfold/cpu/groups.hpp"
 #include "gridfold/dynamic.hpp"
 #include "gridfold/front_end.hpp"
 #include "gridfold/system.hpp"
@@ -12,33 +12,54 @@
 namespace gridfold {
 namespace detail {
 
-template <class Reader>
-inline constexpr bool is_in_memory = std::is_pointer_v<Reader>;
-template <class First, class Second>
-inline constexpr bool is_in_memory<zipped<First*, Second*>> = true;
-
 struct compiled_route {
   template <class Executor, class Reader, class... Operations>
   static void run(const Executor& executor, const input<Reader>& values, delivery how,
                   const task<Operations>&... tasks) {
-    if constexpr (is_in_memory<Reader> && !(folded<Operations> || ...)) {
-      const dynamic::request requests[] = {request_of(tasks)...};
-      if constexpr (std::same_as<Executor, cpu>) {
-        dynamic::reduce(executor, array_of(values), requests, how.faults);
-      } else if (how.blocking) {
-        dynamic::reduce(executor, array_of(values), requests);
-      } else {
-        dynamic::reduce_into(executor, array_of(values), requests, how.faults);
-      }
-    } else {
-      static_assert(std::same_as<Executor, cpu>,
-                    "gridfold: a map, iterator or fold on the GPU needs nvcc and <gridfold/gridfold.cuh>");
+    if constexpr (is_compiled<Executor, Reader, Operations...>()) {
+      send(executor, array_of(values), how, tasks...);
+    } else if constexpr (std::same_as<Executor, cpu>) {
       const auto enqueue = [](auto&&... arguments) { enqueue_whole(arguments...); };
       run_tasks<cpu_call>(executor, enqueue, values, how, tasks...);
     }
   }
 
+  template <class Executor, class Reader, grouped_by Kind, class... Operations>
+  static void run(const Executor& executor, const grouped<Reader, Kind>& groups, delivery how,
+                  const task<Operations>&... tasks) {
+    if constexpr (is_compiled<Executor, Reader, Operations...>()) {
+      send(executor, dynamic::groups{array_of(groups.of.values), groups.of.shape, groups.by}, how, tasks...);
+    } else if constexpr (std::same_as<Executor, cpu>) {
+      run_grouped_tasks<cpu_call>(executor, groups, how, tasks...);
+    }
+  }
+
+  template <class Executor, class... Operations>
+  static void run(const Executor& executor, const list_of_arrays& all, delivery how, const task<Operations>&... tasks) {
+    send(executor, all, how, tasks...);
+  }
+
  private:
+  template <class Executor, class Reader, class... Operations>
+  static constexpr bool is_compiled() {
+    constexpr bool is_built_in = is_in_memory<Reader> && !(folded<Operations> || ...);
+    static_assert(is_built_in || std::same_as<Executor, cpu>,
+                  "gridfold: a map, iterator or fold on the GPU needs nvcc and <gridfold/gridfold.cuh>");
+    return is_built_in;
+  }
+
+  template <class Executor, class Subject, class... Operations>
+  static void send(const Executor& executor, const Subject& subject, delivery how, const task<Operations>&... tasks) {
+    const dynamic::request requests[] = {request_of(tasks)...};
+    if constexpr (std::same_as<Executor, cpu>) {
+      dynamic::reduce(executor, subject, requests, how.faults);
+    } else if (how.blocking) {
+      dynamic::reduce(executor, subject, requests);
+    } else {
+      dynamic::reduce_into(executor, subject, requests, how.faults);
+    }
+  }
+
   template <class Reader>
   static dynamic::array array_of(const input<Reader>& values) {
     if constexpr (is_zipped<Reader>) {
@@ -61,7 +82,8 @@ struct compiled_route {
 template <class T>
 concept executor = std::same_as<T, cpu> || std::same_as<T, gpu>;
 
-/// The result of `op` over all the values, on the host. `reduce<R>` rounds it to an R in place of the usual type.
+/// The result of `op` over all the values, or a vector with one for each group, on the host.
+/// `reduce<R>` rounds it to an R in place of the usual type.
 template <class Result = void, executor Executor, class Values, class Operation>
 auto reduce(const Executor& on, const Values& values, const Operation& op) {
   return detail::reduce<detail::compiled_route, Result>(on, values, op);

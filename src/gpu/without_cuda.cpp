@@ -3,16 +3,26 @@
 #include "gridfold/system.hpp"
 
 namespace gridfold {
+namespace {
+
+using request_list = std::span<const dynamic::request>;
+
+[[noreturn]] void fail() { throw gpu_error("gridfold: " + find_gpus().why_none); }
+
+}  // namespace
 
 gpu_survey find_gpus() { return {{}, "this build has no CUDA support"}; }
 
-void dynamic::reduce(const gpu& /*executor*/, const array& /*values*/, std::span<const request> /*requests*/) {
-  throw gpu_error("gridfold: " + find_gpus().why_none);
-}
+void dynamic::reduce(const gpu& /*executor*/, const array& /*values*/, request_list /*requests*/) { fail(); }
 
-void dynamic::reduce_into(const gpu& executor, const array& values, std::span<const request> requests,
-                          status* /*faults*/) {
-  reduce(executor, values, requests);
-}
+void dynamic::reduce_into(const gpu& /*executor*/, const array& /*values*/, request_list /*requests*/, status* /*faults*/) { fail(); }
+
+void dynamic::reduce(const gpu& /*executor*/, const groups& /*values*/, request_list /*requests*/) { fail(); }
+
+void dynamic::reduce_into(const gpu& /*executor*/, const groups& /*values*/, request_list /*requests*/, status* /*faults*/) { fail(); }
+
+void dynamic::reduce(const gpu& /*executor*/, const list_of_arrays& /*values*/, request_list /*requests*/) { fail(); }
+
+void dynamic::reduce_into(const gpu& /*executor*/, const list_of_arrays& /*values*/, request_list /*requests*/, status* /*faults*/) { fail(); }
 
 }  // namespace gridfold

@@ -4,7 +4,6 @@
 #include <random>
 
 namespace support {
-namespace {
 
 namespace gf = gridfold;
 using oracle::number_type;
@@ -40,7 +39,6 @@ std::vector<char> narrowed(const std::vector<uint64_t>& values, size_t bytes) {
   return result;
 }
 
-/// Every operation that suits the problem, half of the time in its usual result type.
 std::vector<question> questions_for(const oracle::problem& given, std::mt19937_64& random) {
   const number_type& type = given.type;
   const auto& all = oracle::all_types();
@@ -74,8 +72,6 @@ std::vector<question> questions_for(const oracle::problem& given, std::mt19937_6
           {"count_nonzero", index},
           {"logsumexp", real()}};
 }
-
-}  // namespace
 
 backend best_cpu() {
   return {"cpu", false, [](const auto& values, auto requests) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <random>
 
 #include "gridfold/dynamic.hpp"
 #include "support/memory.hpp"
@@ -47,6 +48,14 @@ class placed_problem {
   std::vector<std::shared_ptr<void>> memory_;
   gridfold::dynamic::array array_{};
 };
+
+gridfold::operation operation_named(const std::string& name);
+
+/// The low `bytes` of each value.
+std::vector<char> narrowed(const std::vector<uint64_t>& values, size_t bytes);
+
+/// Every operation that suits the problem, half of the time in its usual result type.
+std::vector<placed_problem::question> questions_for(const oracle::problem& given, std::mt19937_64& random);
 
 /// Checks every operation that suits the problem, alone and fused, in result types that `seed` picks.
 void check_against_oracle(const backend& where, const oracle::problem& given, int skew, uint64_t seed);

@@ -18,6 +18,12 @@ class GRIDFOLD_API gpu_error : public std::runtime_error {
 enum class fault : uint8_t {
   none,
   overflow,
+  bad_offsets,
+  bad_bounds,
+  bad_keys,
+  unsorted_keys,
+  too_many_runs,
+  too_many_values,
   bad_correction,
   bad_values,
   no_values,
@@ -45,6 +51,12 @@ struct status {
     switch (seen) {
       case fault::none: return;
       case fault::overflow: throw std::overflow_error("gridfold: an integer result does not fit its type");
+      case fault::bad_offsets: refuse("offsets must not fall, and must lie from 0 to the number of rows");
+      case fault::bad_bounds: refuse("a segment must not end before it begins, and must lie within the rows");
+      case fault::bad_keys: refuse("a key is negative, or not below the number of keys");
+      case fault::unsorted_keys: refuse("keys that were said to be sorted fall somewhere; use over_keys");
+      case fault::too_many_runs: refuse("there are more runs than run_keys has room for");
+      case fault::too_many_values: refuse("the segments overlap so much that they hold too many values for one call");
       case fault::bad_correction: refuse("correction must be a multiple of 1/1024 within 2^50 of zero");
       case fault::bad_values: refuse("a nested reduction takes 0 to 2^43 values, aligned and in global memory");
       case fault::no_values: refuse("min, max, argmin and argmax of an empty array have no answer");

@@ -109,11 +109,34 @@ GRIDFOLD_INLINE double add_product_up(double sum, double a, double b) {
 #endif
 }
 
+/// a·b - `product`, its rounded value. That is exact unless it underflows, and then this errs towards `Direction`.
+template <int Direction>
+GRIDFOLD_INLINE double error_of_product(double a, double b, double product) {
+#ifdef __CUDA_ARCH__
+  return Direction > 0 ? __fma_ru(a, b, -product) : __fma_rd(a, b, -product);
+#else
+  const bool is_safe = __builtin_fabs(product) > 0x1p-960 || a == 0 || b == 0;
+  return add_towards(fma(a, b, -product), is_safe ? 0 : Direction * 0x1p-1074, Direction);
+#endif
+}
+
 GRIDFOLD_INLINE double square_root(double value) {
 #ifdef __CUDA_ARCH__
   return __dsqrt_rn(value);
 #else
   return pinned(__builtin_sqrt(value));
+#endif
+}
+
+/// To within 2^-50 of itself, for a value between 2^-1000 and 2^1000. Its last bits differ between machines.
+GRIDFOLD_INLINE double near_reciprocal(double value) {
+#ifdef __CUDA_ARCH__
+  double guess;
+  asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(guess) : "d"(value));
+  const double error = fma(-value, guess, 1.0);
+  return fma(guess, fma(error, error, error), guess);
+#else
+  return divide(1.0, value);
 #endif
 }
 

@@ -20,6 +20,15 @@ struct type_list {
   }();
 };
 
+template <class Other, class T>
+struct depending {
+  using type = T;
+};
+
+/// T, named so that a template which uses it is compiled only once `Other` is known.
+template <class Other, class T>
+using dependent = typename depending<Other, T>::type;
+
 template <class Done, class... Lists>
 struct union_builder {
   using type = Done;

@@ -23,6 +23,15 @@ struct enclosure {
     high = ieee::add_up(high, error);
   }
 
+  GRIDFOLD_INLINE void add_product(double a, double b)
+    requires std::same_as<F, double>
+  {
+    const double product = ieee::multiply(a, b);
+    add(product);
+    low = ieee::add_down(low, ieee::error_of_product<-1>(a, b, product));
+    high = ieee::add_up(high, ieee::error_of_product<1>(a, b, product));
+  }
+
   GRIDFOLD_INLINE void merge(enclosure<float> other)
     requires std::same_as<F, double>
   {

@@ -33,6 +33,14 @@ struct exponential {
     return static_cast<std::conditional_t<Precision == 53, int64_t, int32_t>>(mantissa);
   }
 
+  /// Only the most precise terms can be too small for a double. They are under 2^-900, and `as_double` is then zero.
+  GRIDFOLD_INLINE bool is_too_small() const { return Precision == 53 && exponent < -1022; }
+
+  GRIDFOLD_INLINE double as_double() const {
+    const double whole = Precision == 15 ? static_cast<double>(whole_mantissa()) : to_double(mantissa);
+    return is_too_small() ? 0 : ieee::multiply(whole, power_of_two<double>(exponent));
+  }
+
   /// e^(x - reference) as mantissa · 2^exponent: exactly 1 at the reference, and zero outside [-reach, exp_window] or
   /// if it is not `wanted`.
   GRIDFOLD_INLINE static exponential of(type x, type reference, bool wanted) {

@@ -69,15 +69,22 @@ struct long_sum {
   int first;  // The limbs in use, as found when the sum is complete.
   int last;
 
-  /// Changes three limbs by under 2^32 each, so 2^30 calls fit between two of `settle`.
-  GRIDFOLD_INLINE void add(scaled_integer term) {
+  /// Calls `add(limb, amount)` for the three limbs that a term changes, by under 2^32 each.
+  GRIDFOLD_EITHER_SIDE
+  template <class Add>
+  GRIDFOLD_INLINE static void split(scaled_integer term, Add add) {
     term = term.at_least(Lowest);
     const auto position = static_cast<unsigned>(term.exponent - Lowest);
     const int128 shifted = int128{term.value} << (position % limb_bits);
-    int64_t* to = limb + position / limb_bits;
-    to[0] += static_cast<uint32_t>(shifted);
-    to[1] += static_cast<uint32_t>(shifted >> limb_bits);
-    to[2] += static_cast<int64_t>(shifted >> (2 * limb_bits));
+    const auto first = static_cast<int>(position / limb_bits);
+    add(first, static_cast<uint32_t>(shifted));
+    add(first + 1, static_cast<uint32_t>(shifted >> limb_bits));
+    add(first + 2, static_cast<int64_t>(shifted >> (2 * limb_bits)));
+  }
+
+  /// 2^30 calls fit between two of `settle`.
+  GRIDFOLD_INLINE void add(scaled_integer term) {
+    split(term, [this](int i, int64_t amount) { limb[i] += amount; });
   }
 
   /// Turns each limb into a digit in [-2^31, 2^31), given that those outside [begin, end) are zero.

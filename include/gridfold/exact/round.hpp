@@ -40,6 +40,28 @@ GRIDFOLD_INLINE uint64_t convert(float_format to, float_format from, uint64_t bi
   return round_to(to, {parts.mantissa, parts.exponent + scale, parts.negative, false});
 }
 
+/// The same from a double, by one instruction where there is one. A NaN may become any NaN.
+template <float_element R>
+GRIDFOLD_INLINE bits_of<R> nearest_bits(double value) {
+  if constexpr (sizeof(R) == 8) {
+    return to_bits(value);
+  } else if constexpr (sizeof(R) == 4) {
+    return to_bits(ieee::narrow(value));
+  } else {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+    uint16_t bits;
+    if constexpr (dtype_of<R> == dtype::float16) {
+      asm("cvt.rn.f16.f64 %0, %1;" : "=h"(bits) : "d"(value));
+    } else {
+      asm("cvt.rn.bf16.f64 %0, %1;" : "=h"(bits) : "d"(value));
+    }
+    return bits;
+#else
+    return static_cast<uint16_t>(convert(format_of<R>(), format_of<double>(), to_bits(value)));
+#endif
+  }
+}
+
 GRIDFOLD_INLINE double nearest_double(unrounded value) {
   return detail::bit_cast<double>(round_to(format_of<double>(), value));
 }

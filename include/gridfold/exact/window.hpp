@@ -1,7 +1,7 @@
 // Enclosures as integers on a fixed scale, so that blocks can add them with atomics.
 #pragma once
 
-#include "gridfold/exact/enclosed_arithmetic.hpp"
+#include "gridfold/exact/interval.hpp"
 
 namespace gridfold::detail {
 

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <optional>
 #include <vector>
 
 #include "gridfold/gpu/context.cuh"
@@ -22,7 +23,7 @@ struct completion {
 class gpu_call {
  public:
   gpu_call(const gpu& executor, delivery how)
-      : executor_(executor), scope_(executor.stream), state_(context_state::with_id(scope_.id())), faults_(how.faults) {
+      : executor_(executor), scope_(executor.stream), state_(context_state::with_id(scope_.id())), faults_(how.faults), scratch_(executor, state_.pool()) {
     capturing_ = is_capturing(executor.stream);
     if (executor.scratch != nullptr) {
       check_address(executor.scratch, 256, "the scratch");
@@ -38,7 +39,7 @@ class gpu_call {
 
   ~gpu_call() {
     if (box_ == nullptr) return;
-    if (!is_done()) {
+    if (is_in_flight_ || !is_done()) {
       // An exception is leaving kernels behind, and they will still write to the mailbox.
       const relaxed_capture_scope relaxed;
       cudaStreamSynchronize(executor_.stream);
@@ -60,10 +61,23 @@ class gpu_call {
     if (box_ == nullptr) check_reachable(to.address, "the output");
   }
 
+  /// Arrays in the same allocation as the last that passed are not asked about again, as a list may have thousands.
+  void check_array(const void* address, const char* what) {
+    if (reinterpret_cast<CUdeviceptr>(address) - known_start_ < known_bytes_) return;
+    CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE,
+                                   CU_POINTER_ATTRIBUTE_DEVICE_POINTER};
+    CUdeviceptr on_device = 0;
+    void* answers[] = {&known_start_, &known_bytes_, &on_device};
+    const CUresult result = driver::get().pointer_attributes(3, asked, answers, reinterpret_cast<CUdeviceptr>(address));
+    if (result == CUDA_SUCCESS && on_device != 0) return;
+    known_bytes_ = 0;
+    check_reachable(address, what);
+  }
+
   /// Points a job's outputs and faults at memory that the GPU can write. The result is for the job's last kernel.
   template <class Job>
   completion address(Job& job) {
-    job.faults = box_ != nullptr ? &box_->faults : faults_;
+    job.faults = faults();
     if (box_ == nullptr) return {};
     bool needs_signal = Job::has_second_pass;  // The result may come from the first, while the second still runs.
     job.edit_tasks([&]<class Operation>(task<Operation>& task) {
@@ -78,18 +92,41 @@ class gpu_call {
     return needs_signal ? completion{&box_->kernels_done, ++signals_} : completion{};
   }
 
-  context_state& state() const { return state_; }
+  /// The same for an output with `count` results. If the call blocks, they wait on the GPU for `finish`.
+  void stage(output& to, int bytes, int64_t count) {
+    if (box_ == nullptr) return;
+    is_in_flight_ = true;
+    if (to.stride == 0) to.stride = bytes;
+    parcels_.push_back({to, scratch_.take<char>(count * bytes + 1), bytes, count});
+    to.address = parcels_.back().from;
+    to.stride = bytes;
+  }
+
+  status* faults() const { return box_ != nullptr ? &box_->faults : faults_; }
+  cudaStream_t stream() const { return executor_.stream; }
+  workspace& scratch() { return scratch_; }
   scratch_lease lease_scratch(int kernels) const { return {state_.scratch(), executor_, capturing_, kernels}; }
 
-  void launch(const void* kernel, int blocks, int threads, size_t shared_bytes, launch_kind kind,
-              void* argument) const {
-    check_cuda(launch_kernel(kernel, blocks, threads, shared_bytes, executor_.stream, kind, &argument),
+  /// The first call for a kernel must name the most shared memory that it will have.
+  template <class Argument>
+  kernel_facts facts_of(void (*kernel)(Argument), int threads, size_t shared_bytes) const {
+    return state_.facts_of(reinterpret_cast<const void*>(kernel), threads, static_cast<int>(shared_bytes));
+  }
+
+  /// Unless its kind is named, the kernel must call `wait_for_previous_kernel`.
+  template <class Argument>
+  void launch(void (*kernel)(Argument), int64_t blocks, int threads, size_t shared_bytes, Argument& argument,
+              std::optional<launch_kind> kind = {}) const {
+    void* address = &argument;
+    check_cuda(launch_kernel(reinterpret_cast<const void*>(kernel), static_cast<unsigned>(blocks), threads, shared_bytes,
+                             executor_.stream, kind ? *kind : facts_of(kernel, threads, shared_bytes).quickest, &address),
                "launch a kernel");
   }
 
   /// If the call blocks: waits, fills in the caller's outputs, and throws a fault.
-  void finish() const {
+  void finish() {
     if (box_ == nullptr) return;
+    if (is_in_flight_) fetch_parcels();
     // Polling sees a result some microseconds before the runtime would. A long wait is left to the runtime, which
     // reports errors and follows the program's choice of spinning or sleeping.
     const auto patience = std::chrono::steady_clock::now() + std::chrono::microseconds(200);
@@ -118,6 +155,31 @@ class gpu_call {
       return is_own_signal && __atomic_load_n(word, __ATOMIC_ACQUIRE) == ~uint64_t{0};
     }
   };
+
+  /// The results of one task for all groups.
+  struct parcel {
+    output to;
+    char* from;
+    int bytes;
+    int64_t count;
+  };
+
+  void fetch_parcels() {
+    const relaxed_capture_scope relaxed;
+    const auto wait = [this] { check_cuda(cudaStreamSynchronize(stream()), "complete the reduction"); };
+    wait();
+    is_in_flight_ = false;
+    for (const auto& [to, from, bytes, count] : parcels_) {
+      const bool is_dense = to.stride == bytes;
+      std::vector<char> dense(is_dense ? 0 : count * bytes);
+      check_cuda(cudaMemcpyAsync(is_dense ? to.address : dense.data(), from, count * bytes, cudaMemcpyDeviceToHost, stream()),
+                 "copy the results");
+      wait();
+      for (int64_t i = 0; !is_dense && i < count; ++i) {
+        memcpy(static_cast<char*>(to.address) + i * to.stride, &dense[i * bytes], bytes);
+      }
+    }
+  }
 
   /// By a system call, which fails where a load would crash.
   static bool host_can_read(const void* address) {
@@ -157,11 +219,16 @@ class gpu_call {
   context_scope scope_;
   context_state& state_;
   status* faults_;
+  workspace scratch_;
   bool capturing_ = false;
+  bool is_in_flight_ = false;  ///< Grouped kernels, which give no signal, may be running.
+  CUdeviceptr known_start_ = 0;
+  size_t known_bytes_ = 0;
   mailbox* box_ = nullptr;
   uint32_t signals_ = 0;
   size_t used_ = 0;
   std::vector<letter> letters_;
+  std::vector<parcel> parcels_;
 };
 
 }  // namespace gridfold::detail

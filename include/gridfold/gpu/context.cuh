@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "gridfold/gpu/scratch.cuh"
+#include "gridfold/gpu/workspace.cuh"
 
 namespace gridfold::detail {
 
@@ -35,6 +35,7 @@ class context_state {
   }
 
   scratch_pool& scratch() { return scratch_; }
+  allocator& pool() { return pool_; }
 
   kernel_facts facts_of(const void* kernel, int threads, int shared_bytes) {
     const std::scoped_lock lock(mutex_);
@@ -75,6 +76,7 @@ class context_state {
 
  private:
   scratch_pool scratch_;
+  pooled_allocator pool_;
   std::mutex mutex_;
   std::unordered_map<const void*, kernel_facts> kernels_;
   std::vector<mailbox*> mailboxes_;

@@ -41,15 +41,30 @@ GRIDFOLD_INLINE int skew_of(const Reader& reader, int per_pack) {
   }
 }
 
+/// The second array of a zip has an index of its own.
 template <class Reader>
-__device__ __forceinline__ value_of<Reader> read_value(const Reader& reader, int64_t index) {
+__device__ __forceinline__ value_of<Reader> read_value(const Reader& reader, int64_t index, int64_t second) {
   if constexpr (!is_mapped<Reader>) {
     return reader[index];
   } else if constexpr (is_zipped<decltype(reader.from)>) {
-    return reader.function(read_value(reader.from.first, index), read_value(reader.from.second, index));
+    return reader.function(read_value(reader.from.first, index, index), read_value(reader.from.second, second, second));
   } else {
-    return reader.function(read_value(reader.from, index));
+    return reader.function(read_value(reader.from, index, second));
   }
+}
+
+template <class Reader>
+__device__ __forceinline__ value_of<Reader> read_value(const Reader& reader, int64_t index) {
+  return read_value(reader, index, index);
+}
+
+/// What another block has written, of any type.
+template <class T>
+__device__ __forceinline__ T read_past_cache(const T* from) {
+  using word = unsigned_of_size<least<size_t>(alignof(T), 8)>;
+  word words[sizeof(T) / sizeof(word)];
+  for (size_t i = 0; i < sizeof(T) / sizeof(word); ++i) words[i] = __ldcg(reinterpret_cast<const word*>(from) + i);
+  return from_bytes<T>(words);
 }
 
 template <size_t Bytes>
@@ -125,15 +140,18 @@ __device__ __forceinline__ void read_edge_packs(const Reader& reader, int64_t si
   }
 }
 
-/// Loads an input's batches, as values of encoding T.
+/// A thread has 64 bytes in flight, which with 1,024 threads on an SM covers the H100's memory latency.
 template <class Reader, class T>
+inline constexpr int packs_in_flight =
+    least<int>(greatest<int>(64 / (pack_size<T> * greatest(bytes_read<Reader>, sizeof(T))), 1), 4);
+
+/// Loads an input's batches, as values of encoding T.
+template <class Reader, class T, int Packs = packs_in_flight<Reader, T>>
 struct batch_loader {
   static_assert(!has_function_pointer<Reader>,
                 "gridfold: on the GPU a map must be a functor or lambda, not a function");
 
-  /// A thread has 64 bytes in flight, which with 1,024 threads on an SM covers the H100's memory latency.
-  static constexpr int packs =
-      least<int>(greatest<int>(64 / (pack_size<T> * greatest(bytes_read<Reader>, sizeof(T))), 1), 4);
+  static constexpr int packs = Packs;
   using batch_type = std::conditional_t<is_zipped<Reader>, paired_batch<T, packs>, batch<T, packs>>;
   static constexpr int per_pack = batch_type::per_pack;
 
@@ -167,13 +185,21 @@ struct batch_loader {
       values.keep &= to_mask(flags);
     }
 
+    clean_bools(values, type);
+    return values;
+  }
+
+  /// Files and other libraries may store true as any byte but zero.
+  template <class Batch>
+  __device__ __forceinline__ static void clean_bools(Batch& values, [[maybe_unused]] dtype type) {
     if constexpr (std::same_as<T, uint8_t>) {
-      if (type == dtype::boolean) {
-        make_zero_or_one(values);
-        if constexpr (is_zipped<Reader>) make_zero_or_one(values.second);
+      if (type != dtype::boolean) return;
+#pragma unroll
+      for (int i = 0; i < Batch::words; ++i) {
+        values.word(i) = bytes::as_ones(bytes::nonzero(values.word(i)));
+        if constexpr (is_zipped<Reader>) values.second.word(i) = bytes::as_ones(bytes::nonzero(values.second.word(i)));
       }
     }
-    return values;
   }
 
  private:
@@ -200,12 +226,6 @@ struct batch_loader {
       }
     }
     return keep;
-  }
-
-  /// Files and other libraries may store true as any byte but zero.
-  __device__ __forceinline__ static void make_zero_or_one(batch<T, packs>& values) {
-#pragma unroll
-    for (int i = 0; i < values.words; ++i) values.word(i) = bytes::as_ones(bytes::nonzero(values.word(i)));
   }
 };
 

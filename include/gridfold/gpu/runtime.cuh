@@ -22,6 +22,14 @@ enum class launch_kind : uint8_t {
   cooperative,
 };
 
+/// This kernel's launch and first steps may have overlapped the one before it, and the next may overlap this.
+__device__ __forceinline__ void wait_for_previous_kernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
 inline cudaError_t launch_kernel(const void* kernel, dim3 blocks, dim3 threads, size_t shared_bytes,
                                  cudaStream_t stream, launch_kind kind, void** arguments) {
   cudaLaunchAttribute attribute{};
@@ -44,13 +52,15 @@ inline bool is_capturing(cudaStream_t stream) {
 }
 
 /// Of the current device.
-inline int count_processors() {
+inline int device_attribute(cudaDeviceAttr which) {
   int device = 0;
-  int processors = 0;
+  int value = 0;
   check_cuda(cudaGetDevice(&device), "query the GPU");
-  check_cuda(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, device), "query the GPU");
-  return processors;
+  check_cuda(cudaDeviceGetAttribute(&value, which, device), "query the GPU");
+  return value;
 }
+
+inline int count_processors() { return device_attribute(cudaDevAttrMultiProcessorCount); }
 
 /// Driver functions, found through the runtime so that a program links and starts with no driver installed.
 class driver {
@@ -64,6 +74,7 @@ class driver {
   }
 
  public:
+  decltype(&cuPointerGetAttributes) pointer_attributes = find<decltype(cuPointerGetAttributes)>("cuPointerGetAttributes");
   CUresult (*context_of_stream)(CUstream, CUcontext*) = find<CUresult(CUstream, CUcontext*)>("cuStreamGetCtx");
   decltype(&cuCtxGetId) context_id = find<decltype(cuCtxGetId)>("cuCtxGetId");
   decltype(&cuCtxGetCurrent) current_context = find<decltype(cuCtxGetCurrent)>("cuCtxGetCurrent");

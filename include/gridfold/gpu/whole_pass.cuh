@@ -164,14 +164,6 @@ struct whole_pass<Reader, Job, type_list<Statistics...>> {
     }
   }
 
-  /// This kernel's launch and first steps may have overlapped the one before it, and the next may overlap this.
-  __device__ __forceinline__ static void wait_for_previous_kernel() {
-#if __CUDA_ARCH__ >= 900
-    asm volatile("griddepcontrol.wait;" ::: "memory");
-    asm volatile("griddepcontrol.launch_dependents;");
-#endif
-  }
-
   /// Follows a barrier that comes after the block's last use of scratch. Sums and the ticket were reset by atomics
   /// whose results have come back, and partials only read, so only a handover can still be on its way and need a fence.
   __device__ __forceinline__ void release_scratch() const {
@@ -183,8 +175,7 @@ struct whole_pass<Reader, Job, type_list<Statistics...>> {
 
 template <class Pass>
 kernel_facts facts_of(const gpu_call& call, void (*kernel)(Pass)) {
-  return call.state().facts_of(reinterpret_cast<const void*>(kernel), Pass::threads,
-                               sizeof(typename Pass::shared_memory));
+  return call.facts_of(kernel, Pass::threads, sizeof(typename Pass::shared_memory));
 }
 
 /// Plans the job, leases scratch, and calls `launch(pass, facts)` for each of its passes. `kernel` is the one that
@@ -215,8 +206,7 @@ void enqueue_passes(gpu_call& call, const input<Reader>& values, Job job, void (
 
 template <class Pass>
 void launch_pass(const gpu_call& call, void (*kernel)(Pass), int blocks, launch_kind kind, Pass& pass) {
-  call.launch(reinterpret_cast<const void*>(kernel), blocks, Pass::threads, sizeof(typename Pass::shared_memory), kind,
-              &pass);
+  call.launch(kernel, blocks, Pass::threads, sizeof(typename Pass::shared_memory), pass, kind);
 }
 
 }  // namespace gridfold::detail

@@ -22,9 +22,6 @@ using result_or = std::conditional_t<std::is_void_v<Asked>, result_in_kernel<Ope
 template <class Operation>
 concept wants_count = Operation::needs_count;
 
-template <class Operation>
-concept wants_index = std::same_as<Operation, argmin> || std::same_as<Operation, argmax>;
-
 /// Makes a job of tasks, with a stand-in for each operation that has one.
 template <class T, bool OneEach, bool HasIndices>
 struct job_maker {
@@ -97,7 +94,7 @@ struct team_job {
     job.for_each_task([&]<class Part>(const task<Part>& part) {
       if (!is_valid(part.op)) job.faults->seen = fault::bad_correction;
       if constexpr (on_sums<Part>) {
-        decided &= part.op.template decide<encoding>(summaries.value, {part.to, job.faults});
+        decided &= decide<encoding>(part.op, summaries.value, count_in(summaries.value), {part.to, job.faults});
       } else {
         part.op.template finish<encoding>(summaries.value, job.settings, {part.to, job.faults});
       }
@@ -124,9 +121,10 @@ struct team_job {
     status faults;
   };
 
-  template <class Part>
-  static constexpr bool on_sums = Part::template statistics<encoding>::template contains<sum_statistic<encoding>> ||
-                                  Part::template statistics<encoding>::template contains<products_statistic<encoding>>;
+  __device__ __forceinline__ static double count_in([[maybe_unused]] const typename accumulators::summaries& all) {
+    if constexpr (facts::has_count) return static_cast<double>(get<sum_statistic<encoding>>(all).terms);
+    return 0;
+  }
 
   /// Finishes the tasks that rest on sums. All threads come here or none, as all have the same summaries.
   template <class Team>

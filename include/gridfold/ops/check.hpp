@@ -93,19 +93,19 @@ bool can_overflow(dtype from, dtype to, int64_t size) {
 
 /// Throws if the task cannot be done on `size` values of `type`. Returns whether its result could overflow.
 template <class Operation>
-bool check_task(const task<Operation>& task, dtype type, int64_t size) {
+bool check_task(const task<Operation>& task, dtype type, int64_t size, bool has_results = true) {
   if constexpr (folded<Operation>) {
-    check_address(task.to.address, alignof(typename Operation::total), "the output");
+    if (has_results) check_address(task.to.address, alignof(typename Operation::total), "the output");
     return false;
   } else {
     const dtype to = task.to.type;
     if (!can_yield<Operation>(type, to)) {
       refuse(std::string(Operation::name) + " of " + name_of(type) + " cannot give " + name_of(to));
     }
-    check_address(task.to.address, size_of(to), "the output");
+    if (has_results) check_address(task.to.address, size_of(to), "the output");
     if constexpr (requires { task.op.check(); }) task.op.check();
     if constexpr (wants_values<Operation>) {
-      if (size == 0 && !task.to.allow_empty) refuse(std::string(Operation::name) + " of an empty array has no answer");
+      if (size == 0 && !task.to.allow_empty) refuse(std::string(Operation::name) + " of an empty array or axis has no answer");
     }
     return can_overflow<Operation>(type, to, size);
   }

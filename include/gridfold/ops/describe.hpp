@@ -13,6 +13,7 @@ struct from_tallies {
   static constexpr operation id = Id;
   static constexpr const char* name = Id == operation::count ? "count" : Id == operation::nans ? "nans" : "infs";
   static constexpr auto yields = result_kind::index;
+  static constexpr bool is_on_sums = true;
   static constexpr bool needs_count = Id == operation::count;
   template <class T>
   using statistics = sum::statistics<T>;
@@ -24,11 +25,9 @@ struct from_tallies {
     out.put_bits(Id == operation::nans ? total.tallies[nan_terms] : total.infinities());
   }
 
-  template <class T, class Summaries>
-  GRIDFOLD_INLINE bool decide(const Summaries& summaries, result_writer out) const {
-    const sum_summary& summary = get<sum_statistic<T>>(summaries);
-    out.put_bits(Id == operation::count ? summary.terms : 0);
-    return is_finite(summary.sum.head) && is_finite(summary.sum.low);
+  template <class T, class Sums>
+  GRIDFOLD_INLINE detail::estimate estimate(const Sums& sums, double n, bool /*is_wide*/) const {
+    return {Id == operation::count ? n : 0, 0, estimating<T>::zero_if_finite(estimate_of(get<sum_statistic<T>>(sums)))};
   }
 };
 

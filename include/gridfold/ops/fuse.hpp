@@ -33,7 +33,17 @@ template <class Operation>
 struct task {
   Operation op;
   output to;
+  uint64_t when_empty = 0;  ///< The bits of the result for a group with no values.
 };
+
+template <class Operation>
+GRIDFOLD_INLINE int result_bytes(const task<Operation>& task) {
+  if constexpr (folded<Operation>) {
+    return sizeof(typename Operation::total);
+  } else {
+    return size_of(task.to.type);
+  }
+}
 
 template <class Operation, class T, template <class...> class Tuple>
 struct result_type {
@@ -80,6 +90,16 @@ GRIDFOLD_INLINE typed_task<Operation, Result> task_for(const Operation& op, Resu
   return {{op, {to, dtype_of<Result>, allow_empty}}};
 }
 
+/// For tasks whose outputs are members of one object, which in an array is `stride` bytes from the next.
+template <class Tasks>
+GRIDFOLD_INLINE Tasks as_members(Tasks tasks, int32_t stride) {
+  if constexpr (!std::same_as<Tasks, bundle<>>) {
+    tasks.first.untyped.to.stride = stride;
+    tasks.rest = as_members(tasks.rest, stride);
+  }
+  return tasks;
+}
+
 /// The tasks that write an operation's result to `to`, which is not read.
 template <class Operation, class Result>
 GRIDFOLD_INLINE auto tasks_of(const Operation& op, Result* to) {
@@ -97,10 +117,10 @@ GRIDFOLD_INLINE auto tasks_of(describe op, description<T, Sum, Real>* to) {
   const auto field = [to](auto part, auto member) {
     return task_for(part, to == nullptr ? nullptr : &(to->*member), true);
   };
-  return bundle_of(field(count{}, &all::count), field(nans{}, &all::nans), field(infs{}, &all::infs),
+  return as_members(bundle_of(field(count{}, &all::count), field(nans{}, &all::nans), field(infs{}, &all::infs),
                    field(sum{}, &all::sum), field(mean{}, &all::mean), field(var{op.correction}, &all::var),
                    field(stddev{op.correction}, &all::std), field(min{}, &all::min), field(max{}, &all::max),
-                   field(argmin{}, &all::argmin), field(argmax{}, &all::argmax));
+                   field(argmin{}, &all::argmin), field(argmax{}, &all::argmax)), sizeof(all));
 }
 
 template <class... Operations, template <class...> class Tuple, class... Results>
@@ -117,7 +137,7 @@ GRIDFOLD_INLINE auto tasks_of_each(const fused<Operations...>& op, Results*... t
 GRIDFOLD_EITHER_SIDE
 template <class Fused, class Tuple, size_t... Indices>
 GRIDFOLD_INLINE auto tasks_of_members(const Fused& op, Tuple* to, std::index_sequence<Indices...> /*indices*/) {
-  return tasks_of_each(op, (to == nullptr ? nullptr : &get<Indices>(*to))...);
+  return as_members(tasks_of_each(op, (to == nullptr ? nullptr : &get<Indices>(*to))...), sizeof(Tuple));
 }
 
 template <class... Operations, template <class...> class Tuple, class... Results>

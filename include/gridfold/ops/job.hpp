@@ -15,6 +15,9 @@ record<entry<Statistics, typename Statistics::total>...> totals_of(type_list<Sta
 template <class Operation>
 concept wants_digits = Operation::needs_digits;
 
+template <class Operation>
+concept wants_index = std::same_as<Operation, argmin> || std::same_as<Operation, argmax>;
+
 template <class T, class Indices, class... Operations>
 struct indexed_job;
 
@@ -26,6 +29,7 @@ struct indexed_job<T, std::index_sequence<Indices...>, Operations...> {
   using totals = decltype(totals_of(statistics{}));
   static constexpr size_t task_count = sizeof...(Operations);
   static constexpr bool needs_digits = (wants_digits<Operations> || ...);
+  static constexpr bool has_pairs = (std::same_as<Operations, dot> || ...);
   static constexpr bool has_second_pass = statistics::template contains<exponentials_statistic<encoding>>;
 
   record<entry<std::index_sequence<Indices>, task<Operations>>...> tasks;
@@ -39,6 +43,7 @@ struct indexed_job<T, std::index_sequence<Indices...>, Operations...> {
     (visit(get<std::index_sequence<Indices>>(tasks)), ...);
   }
 
+  GRIDFOLD_EITHER_SIDE
   template <class Visit>
   GRIDFOLD_INLINE void for_each_task(Visit visit) const {
     (visit(get<std::index_sequence<Indices>>(tasks)), ...);
@@ -55,6 +60,18 @@ struct indexed_job<T, std::index_sequence<Indices...>, Operations...> {
     } else {
       return Statistic{};
     }
+  }
+
+  /// Those of no values.
+  totals no_totals() const {
+    const auto one = [this]<class Statistic>(type_list<Statistic>) -> typename Statistic::total {
+      if constexpr (summed<Statistic>) {
+        return {};
+      } else {
+        return statistic<Statistic>().identity();
+      }
+    };
+    return [&]<class... All>(type_list<All...>) { return totals::of(one(type_list<All>{})...); }(statistics{});
   }
 
   /// Finishes the tasks that have an output, or one worker's share of them.

@@ -7,13 +7,13 @@
 // and, if an integer result can overflow, `bound(largest, n)`: its greatest magnitude for n values up to `largest`.
 // `needs_values` makes an empty array an error, and `needs_digits` asks for long sums that have been settled.
 //
-// One that rests on exact sums also has `decide<T>(summaries, out)`, which gives finish's result from enclosures of the
-// sums, or returns false. `needs_count` asks for the number of terms with them.
+// One that `is_on_sums` also has `estimate<T>(sums, n, is_wide)`, which works out the result from enclosures of
+// the sums of n finite terms, to 100 bits if `is_wide`. `needs_count` says that it uses n.
 #pragma once
 
 #include "gridfold/core/error.hpp"
 #include "gridfold/core/type_list.hpp"
-#include "gridfold/exact/enclosed_arithmetic.hpp"
+#include "gridfold/exact/estimate.hpp"
 #include "gridfold/exact/leading.hpp"
 #include "gridfold/statistics/batch.hpp"
 
@@ -46,6 +46,7 @@ struct output {
   void* address = nullptr;
   dtype type = dtype::other;
   bool allow_empty = false;  ///< Lets min, max, argmin and argmax take an empty array, as a group emptied by skipping.
+  int32_t stride = 0;        ///< In bytes, from one group's result to the next; or 0 if they are adjacent.
 };
 
 namespace detail {
@@ -105,17 +106,18 @@ struct result_writer {
     put_bits(negative ? -magnitude : magnitude);
   }
 
-  /// False if the enclosure leaves the result in doubt. For an integer type, its parts must be whole numbers.
-  GRIDFOLD_INLINE bool try_put(enclosed value) const {
+  GRIDFOLD_INLINE bool is_wide() const { return to.type == dtype::float64; }
+
+  /// False if the estimate leaves the result in doubt. For an integer type, its parts must be whole numbers.
+  GRIDFOLD_INLINE bool try_put(estimate value) const {
+    if (to.type == dtype::float32) return try_put_float<float>(value);
+    if (to.type == dtype::float64) return try_put_float<double>(value);
     if (wants_float()) {
-      uint64_t bits = 0;
-      const bool decided = try_round(value, format(), bits);
-      put_bits(bits);
-      return decided;
+      return to.type == dtype::float16 ? try_put_float<float16>(value) : try_put_float<bfloat16>(value);
     }
-    const bool fits = value.is_exact() && magnitude_of(value.head) < 0x1p61 && magnitude_of(value.low) < 0x1p61;
+    const bool fits = value.doubt == 0 && magnitude_of(value.head) < 0x1p61 && magnitude_of(value.tail) < 0x1p61;
     if (!fits) return false;
-    put_signed(static_cast<int64_t>(value.head) + static_cast<int64_t>(value.low));
+    put_signed(static_cast<int64_t>(value.head) + static_cast<int64_t>(value.tail));
     return true;
   }
 
@@ -130,6 +132,14 @@ struct result_writer {
   }
 
  private:
+  template <class R>
+  GRIDFOLD_INLINE bool try_put_float(estimate value) const {
+    bits_of<R> bits = 0;
+    const bool decided = try_round<R>(value, bits);
+    store(bits);
+    return decided;
+  }
+
   template <class Bits>
   GRIDFOLD_INLINE void store(Bits bits) const {
 #ifdef __CUDA_ARCH__
@@ -139,6 +149,16 @@ struct result_writer {
 #endif
   }
 };
+
+/// Whether an operation rests on exact sums.
+template <class Operation>
+concept on_sums = Operation::is_on_sums;
+
+/// Gives `finish`'s result from enclosures of the sums, or returns false.
+template <class T, on_sums Operation, class Sums>
+GRIDFOLD_INLINE bool decide(const Operation& op, const Sums& sums, double n, result_writer out) {
+  return out.try_put(op.template estimate<T>(sums, n, out.is_wide()));
+}
 
 }  // namespace detail
 }  // namespace gridfold

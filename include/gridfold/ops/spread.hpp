@@ -13,6 +13,7 @@ struct spread {
   static constexpr operation id = Root ? operation::stddev : operation::var;
   static constexpr const char* name = Root ? "stddev" : "var";
   static constexpr auto yields = result_kind::real;
+  static constexpr bool is_on_sums = true;
   static constexpr bool needs_digits = true;
   static constexpr bool needs_count = true;
   template <class T>
@@ -42,19 +43,21 @@ struct spread {
     out.put_rounded(Root ? result.square_root() : result.value());
   }
 
-  template <class T, class Summaries>
-  GRIDFOLD_INLINE bool decide(const Summaries& summaries, result_writer out) const {
-    const sum_summary& total = get<sum_statistic<T>>(summaries);
-    const int64_t freedom = scaled_freedom(total.terms);
-    if (total.terms == 0 || freedom <= 0 || freedom > int64_t{1} << 53) return false;
-    const auto n = static_cast<double>(total.terms);
-    const enclosed sum = normalised(total.sum);
-    const enclosed excess = product(get<products_statistic<T>>(summaries).sum, {n}) + -product(sum, sum);
+  template <class T, class Sums>
+  GRIDFOLD_INLINE detail::estimate estimate(const Sums& sums, double n, bool is_wide) const {
+    using math = estimating<T>;
     constexpr double scale = 1 << correction_fraction_bits;
-    const enclosed scaled{excess.head * scale, excess.low * scale, excess.high * scale};
-    const enclosed result = quotient(quotient(scaled, n), static_cast<double>(freedom));
-    return out.try_put(Root ? square_root(result) : result);
+    const double freedom = ieee::multiply(ieee::subtract(n, correction), scale);
+    const auto [head, tail, doubt] = math::quotient(
+        math::spread(estimate_of(get<sum_statistic<T>>(sums)), estimate_of(get<products_statistic<T>>(sums)), n), n,
+        freedom, is_wide);
+    const detail::estimate result{ieee::multiply(head, scale), ieee::multiply(tail, scale),
+                                  (freedom > 0) & (freedom < 0x1p53) ? ieee::multiply(doubt, scale) : unknown()};
+    return Root ? math::square_root(result) : result;
   }
+
+  /// Whether the result for n values is NaN, whatever they are.
+  GRIDFOLD_INLINE bool is_undefined(double n) const { return n <= correction; }
 
  private:
   GRIDFOLD_INLINE int64_t scaled_freedom(int64_t n) const {
@@ -79,6 +82,7 @@ struct norm {
   static constexpr operation id = operation::norm;
   static constexpr const char* name = "norm";
   static constexpr auto yields = detail::result_kind::real;
+  static constexpr bool is_on_sums = true;
   template <class T>
   using statistics = detail::type_list<detail::products_statistic<T>>;
 
@@ -90,9 +94,9 @@ struct norm {
     out.put_rounded(detail::leading<5>::of(squares.finite.view()).square_root());
   }
 
-  template <class T, class Summaries>
-  GRIDFOLD_INLINE bool decide(const Summaries& summaries, detail::result_writer out) const {
-    return out.try_put(square_root(detail::get<detail::products_statistic<T>>(summaries).sum));
+  template <class T, class Sums>
+  GRIDFOLD_INLINE detail::estimate estimate(const Sums& sums, double /*n*/, bool /*is_wide*/) const {
+    return detail::estimating<T>::square_root(estimate_of(detail::get<detail::products_statistic<T>>(sums)));
   }
 };
 

@@ -31,9 +31,11 @@ GRIDFOLD_INLINE void put_sum(const Total& total, const settings& settings, const
   out.put_integer(sum.mantissa >> -sum.exponent, sum.negative, 0);
 }
 
-/// Otherwise only the tallies know the sign of its zero.
-GRIDFOLD_INLINE bool has_left_negative_zero(const sum_summary& summary) {
-  return to_bits(summary.sum.head) != to_bits(-0.0);
+/// Of a sum whose head has stayed -0, only the tallies know the sign.
+template <class Statistic, class Sums>
+GRIDFOLD_INLINE estimate signed_estimate(const Sums& sums) {
+  const estimate sum = estimate_of(get<Statistic>(sums));
+  return {sum.head, sum.tail, to_bits(sum.head) == to_bits(-0.0) ? unknown() : sum.doubt};
 }
 
 }  // namespace detail
@@ -42,6 +44,7 @@ struct sum {
   static constexpr operation id = operation::sum;
   static constexpr const char* name = "sum";
   static constexpr auto yields = detail::result_kind::total;
+  static constexpr bool is_on_sums = true;
   template <class T>
   using statistics = detail::type_list<detail::sum_statistic<T>>;
 
@@ -52,10 +55,9 @@ struct sum {
     detail::put_sum<T>(detail::get<detail::sum_statistic<T>>(totals), settings, out);
   }
 
-  template <class T, class Summaries>
-  GRIDFOLD_INLINE bool decide(const Summaries& summaries, detail::result_writer out) const {
-    const auto& summary = detail::get<detail::sum_statistic<T>>(summaries);
-    return out.try_put(summary.sum) && has_left_negative_zero(summary);
+  template <class T, class Sums>
+  GRIDFOLD_INLINE detail::estimate estimate(const Sums& sums, double /*n*/, bool /*is_wide*/) const {
+    return detail::signed_estimate<detail::sum_statistic<T>>(sums);
   }
 };
 
@@ -63,6 +65,7 @@ struct mean {
   static constexpr operation id = operation::mean;
   static constexpr const char* name = "mean";
   static constexpr auto yields = detail::result_kind::real;
+  static constexpr bool is_on_sums = true;
   static constexpr bool needs_count = true;
   template <class T>
   using statistics = sum::statistics<T>;
@@ -73,10 +76,9 @@ struct mean {
     detail::put_quotient(total, total.count(settings.skip_nan), settings, out);
   }
 
-  template <class T, class Summaries>
-  GRIDFOLD_INLINE bool decide(const Summaries& summaries, detail::result_writer out) const {
-    const auto& summary = detail::get<detail::sum_statistic<T>>(summaries);
-    return out.try_put(quotient(summary.sum, static_cast<double>(summary.terms))) && has_left_negative_zero(summary);
+  template <class T, class Sums>
+  GRIDFOLD_INLINE detail::estimate estimate(const Sums& sums, double n, bool is_wide) const {
+    return detail::estimating<T>::quotient(sum{}.estimate<T>(sums, n, is_wide), n, 1, is_wide);
   }
 };
 
@@ -85,6 +87,7 @@ struct dot {
   static constexpr operation id = operation::dot;
   static constexpr const char* name = "dot";
   static constexpr auto yields = detail::result_kind::total;
+  static constexpr bool is_on_sums = true;
   template <class T>
   using statistics = detail::type_list<detail::products_statistic<T>>;
 
@@ -95,10 +98,9 @@ struct dot {
     detail::put_sum<T>(detail::get<detail::products_statistic<T>>(totals), settings, out);
   }
 
-  template <class T, class Summaries>
-  GRIDFOLD_INLINE bool decide(const Summaries& summaries, detail::result_writer out) const {
-    const auto& summary = detail::get<detail::products_statistic<T>>(summaries);
-    return out.try_put(summary.sum) && has_left_negative_zero(summary);
+  template <class T, class Sums>
+  GRIDFOLD_INLINE detail::estimate estimate(const Sums& sums, double /*n*/, bool /*is_wide*/) const {
+    return detail::signed_estimate<detail::products_statistic<T>>(sums);
   }
 };
 

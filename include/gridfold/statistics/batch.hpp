@@ -124,7 +124,8 @@ struct batch {
     if (keep == everything) return;
     GRIDFOLD_UNROLL
     for (int i = 0; i < words; ++i) {
-      word(i) = (word(i) & kept_bits(i)) | (packed<T>::ones * static_cast<word_of<T>>(neutral) & ~kept_bits(i));
+      const word_of<T> filling = packed<T>::ones * static_cast<word_of<T>>(neutral);
+      word(i) = packed<T>::count == 1 ? (keeps(i) ? word(i) : filling) : (word(i) & kept_bits(i)) | (filling & ~kept_bits(i));
     }
   }
 
@@ -177,7 +178,11 @@ struct batch {
     mask nans = 0;
     if constexpr (float_element<T>) {
       const auto test = [](word_of<T> w) { return packed<T>::nan(w); };
-      if (any(test)) nans = which(test);
+      const auto quick_test = [=](word_of<T> w) {
+        if constexpr (sizeof(T) == 4) return is_nan(detail::bit_cast<T>(w)) ? 1U : 0U;
+        else return test(w);
+      };
+      if (any(quick_test)) nans = which(test);
       keep &= ~nans;
     }
     return nans;

@@ -56,10 +56,15 @@ class float_lane {
     Terms::clean(values, column);
     if (try_registers(values, as_cleaned_)) return;
     empty_registers(column);  // What they hold may be the obstacle.
-    column.reserve(Batch::size * Terms::parts);
-    bool all_negative_zero = true;
-    values.for_each_pack([&](const auto& one) { all_negative_zero &= Terms::redo(one, column); });
-    if (!all_negative_zero) column.count(zero_is_positive, 1);
+    redo(values, column);
+  }
+
+  /// As `add`, for a thread that cannot vote with its warp.
+  template <class Batch, class Column>
+  GRIDFOLD_INLINE void add_alone(Batch values, Column& column) {
+    terms_ += count_ones(values.keep);
+    Terms::clean(values, column);
+    redo(values, column);
   }
 
   template <class Column>
@@ -74,6 +79,14 @@ class float_lane {
     double head = -0.0;
     double tail = 0;
   };
+
+  template <class Batch, class Column>
+  GRIDFOLD_INLINE static void redo(Batch& values, Column& column) {
+    column.reserve(Batch::size * Terms::parts);
+    bool all_negative_zero = true;
+    values.for_each_pack([&](const auto& one) { all_negative_zero &= Terms::redo(one, column); });
+    if (!all_negative_zero) column.count(zero_is_positive, 1);
+  }
 
   template <class Batch>
   GRIDFOLD_INLINE bool try_registers(const Batch& values, backoff& attempts) {

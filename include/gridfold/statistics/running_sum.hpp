@@ -1,7 +1,7 @@
 // The two exact sums for a thread that has no table and no warp, and takes one value at a time.
 #pragma once
 
-#include "gridfold/exact/enclosed_arithmetic.hpp"
+#include "gridfold/exact/estimate.hpp"
 #include "gridfold/statistics/products.hpp"
 #include "gridfold/statistics/spill.hpp"
 
@@ -12,6 +12,8 @@ struct sum_summary {
   enclosed sum;  ///< Of no use if a term was not finite.
   int64_t terms;
 };
+
+GRIDFOLD_INLINE estimate estimate_of(const sum_summary& summary) { return estimate_of(summary.sum); }
 
 /// Σx, or with two factors Σxy, of elements T. It lives in a head and a tail in registers. What those cannot hold goes
 /// to a spill in local memory, and widens the summary by its magnitude.

@@ -15,6 +15,7 @@ struct second_pass {
 struct settings {
   dtype type;  ///< Of the values. Statistics are compiled by width, and read signedness here.
   bool skip_nan;
+  bool has_wide_result = false;  ///< Some result is a double, so enclosures must be narrow.
 
   // For exponentials only.
   bool is_second_pass = false;

@@ -69,10 +69,10 @@ using total_of_products = sum_total<Factors * (!float_element<T> ? 0
                                                                  : 128)>;
 
 /// A block's running `Total`, in shared memory: for each of its words a row of low digits and a row of high ones.
-template <class Total>
+/// The widest has half the columns, so that it fits beside another in the 48 KiB that every GPU allows.
+template <class Total, int Columns = (Total::words > 100 ? 16 : 32)>
 struct alignas(16) sum_table {
-  /// The widest table has half the columns, so that it fits beside another in the 48 KiB that every GPU allows.
-  static constexpr int columns = Total::words > 100 ? 16 : 32;
+  static constexpr int columns = Columns;
 
   int32_t cell[Total::words][2][columns];
 

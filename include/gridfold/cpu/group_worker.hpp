@@ -1,0 +1,203 @@
+// One thread's part in the CPU's traversal of groups: filling panels, and reducing alone the groups that are too long
+// for one or that it leaves in doubt.
+#pragma once
+
+#include "gridfold/cpu/source.hpp"
+#include "gridfold/plan/panels.hpp"
+
+namespace gridfold::detail {
+
+template <class Reader>
+class group_worker {
+  using T = value_of<Reader>;
+
+ public:
+  group_worker(const cpu_source<Reader>& source, const panel_plan& plan, std::unique_ptr<columns> of_job)
+      : source_(source), map_(source.map), plan_(plan), columns_(std::move(of_job)) {}
+
+  status faults() const { return columns_->faults; }
+
+  /// Those that it set aside, for many threads to share.
+  const std::vector<int64_t>& large_groups() const { return large_groups_; }
+
+  void reduce_panel(int64_t index) {
+    if (plan_.is_alone) return reduce_or_set_aside(index);
+    if (!plan_.is_regular) return reduce_irregular(index * plan_.width);
+    add_piece(index, 0);
+    conclude_regular(index);
+  }
+
+  /// Of a regular panel.
+  void add_piece(int64_t index, int piece) {
+    const site at = site_of(index);
+    const int64_t first = source_.parts.begin(at.part);
+    const int64_t length = source_.parts.end(at.part) - first;
+    const int64_t each = plan_.pieces == 1 ? length : divide_up<int64_t>(length, plan_.pieces);
+    const int64_t begin = first + least(piece * each, length);
+    const int64_t end = first + least((piece + 1) * each, length);
+    if (plan_.folds > 1 && lies_in_rows()) return add_folded(at.width, begin, end);
+    columns_->fill(at.width, [&] {
+      for (int64_t position = begin; position < end;) position += add_rows(at, position, end);
+    });
+    if (source_.parts.rows() == nullptr) return;
+    columns_->renumber(at.width, [&](int /*c*/, int64_t position) { return source_.index_of(position); });
+  }
+
+  void merge_piece(int64_t index, const group_worker& later) {
+    for (int c = 0, width = site_of(index).width; c < width; ++c) columns_->merge(c, *later.columns_, c);
+  }
+
+  void conclude_regular(int64_t index) {
+    const site at = site_of(index);
+    conclude(at.width, {source_.output_of(at.part, at.feature), map_.across.stride[of_output]},
+             [&](int c) { return at.part * map_.features.value + at.feature + c; });
+  }
+
+  void reduce_alone(const cpu& executor, int64_t group) const {
+    const int64_t part = group / map_.features;
+    const struct {
+      int64_t feature;
+      int64_t first;
+    } at{group - part * map_.features.value, source_.parts.begin(part)};
+    const int64_t last = source_.parts.end(part);
+    const auto read = [this, &at](int64_t begin, int64_t end, const lone_group::sink& take) {
+      source_.read(at.feature, at.first + begin, at.first + end, take);
+    };
+    columns_->reduce_alone(executor, {source_.output_of(part, at.feature), last - at.first, read, source_.parts.rows(),
+                                     source_.has_fallback && !source_.has_values(at.feature, at.first, last)});
+  }
+
+ private:
+  /// A regular panel's first column.
+  struct site {
+    int64_t part;
+    int64_t feature;
+    int width;
+  };
+
+  site site_of(int64_t index) const {
+    const int64_t line = map_.across.extent.value;
+    const int64_t within = index % plan_.panels_in_line * plan_.width;
+    const int64_t group = index / plan_.panels_in_line * line + within;
+    const int64_t part = group / map_.features;
+    return {part, group - part * map_.features.value, static_cast<int>(least<int64_t>(line - within, plan_.width))};
+  }
+
+  template <class GroupOf>
+  void conclude(int width, output_places places, GroupOf group_of) {
+    uint8_t in_doubt[panel_totals::max_width];
+    std::fill_n(in_doubt, width, 0);
+    if (!columns_->conclude(width, places, in_doubt)) return;
+    for (int c = 0; c < width; ++c) {
+      if (in_doubt[c] != 0) reduce_or_set_aside(group_of(c));
+    }
+  }
+
+  void reduce_or_set_aside(int64_t group) {
+    const int64_t part = group / map_.features;
+    const int64_t bytes = (source_.parts.end(part) - source_.parts.begin(part)) * sizeof(T);
+    bytes >= 4 << 20 ? large_groups_.push_back(group) : reduce_alone({1}, group);
+  }
+
+  /// Whether memory holds a panel's rows as they are.
+  bool lies_in_rows() const {
+    return source_.is_contiguous_in(map_.across) &&
+           (!is_zipped<Reader> || map_.run.stride[of_second] == map_.run.stride[of_values]);
+  }
+
+  /// Returns how many positions it took.
+  int add_rows(const site& at, int64_t position, int64_t end) {
+    const bool is_gathered = source_.parts.rows() != nullptr;
+    const int most = lies_in_rows() ? (is_gathered ? 1 : 32) : buffer_size / at.width;
+    const auto rows = static_cast<int>(least<int64_t>(map_.rest_of_run(position, end), most));
+    if (lies_in_rows()) {
+      const auto [x, y] = source_.address(at.feature, source_.index_of(position));
+      columns_->add({x, y, nullptr, map_.run.stride[of_values], rows, at.width, position});
+      return rows;
+    }
+    if (element<T> && !is_gathered && source_.is_contiguous_in(map_.run)) {
+      const auto [x, y] = source_.address(at.feature, position);
+      loops_.transpose(sizeof(T), x, map_.across.stride[of_values], at.width, rows, buffer_.x());
+      if (y != nullptr) loops_.transpose(sizeof(T), y, map_.across.stride[of_second], at.width, rows, buffer_.y());
+    } else {
+      for (int c = 0; c < at.width; ++c) source_.copy(at.feature + c, position, rows, buffer_, c, at.width);
+    }
+    columns_->add({buffer_.x(), buffer_.y(), source_.mask != nullptr ? buffer_.keep() : nullptr, at.width, rows, at.width, position});
+    return rows;
+  }
+
+  void add_folded(int line, int64_t begin, int64_t end) {
+    const int folds = plan_.folds;
+    const int width = line * folds;
+    columns_->fill(width, [&] {
+      for (int64_t position = begin; position < end;) {
+        const auto rows = static_cast<int>(least<int64_t>((end - position) / folds, 32));
+        const auto [x, y] = source_.address(0, position);
+        const int used = rows > 0 ? width : static_cast<int>(end - position) * line;
+        columns_->add({x, y, nullptr, width, greatest(rows, 1), used, (position - begin) / folds});
+        position += greatest(rows, 1) * int64_t{folds};
+      }
+    });
+    columns_->renumber(width, [&](int c, int64_t row) { return begin + row * folds + c / line; });
+    for (int c = line; c < width; ++c) columns_->merge(c % line, *columns_, c);
+  }
+
+  struct column {
+    int64_t part;
+    int64_t feature;
+    int64_t begin;
+    int length;
+  };
+
+  void reduce_irregular(int64_t first) {
+    const int64_t last = least(first + plan_.width, source_.parts.count() * map_.features.value);
+    chosen_.clear();
+    int longest = 0;
+    for (int64_t group = first; group < last; ++group) {
+      const int64_t part = group / map_.features;
+      const int64_t begin = source_.parts.begin(part);
+      const int64_t length = source_.parts.end(part) - begin;
+      if (length > longest_among_unequal) {
+        reduce_or_set_aside(group);
+      } else {
+        chosen_.push_back({part, group - part * map_.features.value, begin, static_cast<int>(length)});
+        longest = greatest(longest, chosen_.back().length);
+      }
+    }
+    const auto width = static_cast<int>(chosen_.size());
+    if (width == 0) return;
+    columns_->fill(width, [&] {
+      for (int row = 0; row < longest; row += buffer_size / width) add_ragged(row, least(buffer_size / width, longest - row));
+    });
+    columns_->renumber(width, [&](int c, int64_t row) { return source_.index_of(chosen_[c].begin + row); });
+    int64_t places[panel_totals::max_width];
+    for (int c = 0; c < width; ++c) places[c] = source_.output_of(chosen_[c].part, chosen_[c].feature);
+    const bool are_adjacent = width == last - first && map_.outer_kept == 0;
+    conclude(width, {first, 1, are_adjacent ? nullptr : places},
+             [&](int c) { return chosen_[c].part * map_.features.value + chosen_[c].feature; });
+  }
+
+  void add_ragged(int first_row, int rows) {
+    const auto width = static_cast<int>(chosen_.size());
+    std::fill_n(buffer_.keep(), rows * width, 0);
+    for (int c = 0; c < width; ++c) {
+      const int count = greatest(least(chosen_[c].length - first_row, rows), 0);
+      for (int row = 0; row < count; ++row) buffer_.keep()[row * width + c] = 1;
+      source_.copy(chosen_[c].feature, chosen_[c].begin + first_row, count, buffer_, c, width);
+    }
+    columns_->add({buffer_.x(), buffer_.y(), buffer_.keep(), width, rows, width, first_row});
+  }
+
+  static constexpr int buffer_size = sizeof(T) <= 64 ? panel_values : panel_totals::max_width;
+
+  const cpu_source<Reader>& source_;
+  const group_map& map_;
+  const panel_plan& plan_;
+  const panel_loops& loops_ = best_panel_loops();
+  std::unique_ptr<columns> columns_;
+  value_buffer<Reader> buffer_{buffer_size};
+  std::vector<column> chosen_;
+  std::vector<int64_t> large_groups_;
+};
+
+}  // namespace gridfold::detail

@@ -1,0 +1,172 @@
+// All of a job's statistics for the columns of a panel, and the results that they settle.
+#pragma once
+
+#include "gridfold/cpu/columns.hpp"
+#include "gridfold/cpu/totals.hpp"
+#include "gridfold/ops/summary.hpp"
+
+namespace gridfold::detail {
+
+template <class Job, class Statistics = typename Job::statistics>
+class job_columns;
+
+template <class Job, class... Statistics>
+class job_columns<Job, type_list<Statistics...>> final : public columns {
+  using T = typename Job::value;
+  using encoding = typename Job::encoding;
+  using extremes = extremes_statistic<encoding>;
+  using summary = group_summary<Job>;
+
+  template <class Statistic>
+  static constexpr bool has = Job::statistics::template contains<Statistic>;
+
+  /// The others are merged a value at a time.
+  template <class Statistic>
+  static constexpr bool has_loop = summed<Statistic> || std::same_as<Statistic, extremes>;
+  static constexpr bool has_census = (!folded<Statistics> || ...);
+  static constexpr bool has_others = (!has_loop<Statistics> || ...);
+
+ public:
+  explicit job_columns(const Job& job)
+      : columns({has<sum_statistic<encoding>>, has<products_statistic<encoding>>, Job::has_second_pass, has<extremes>}), job_(job) {
+    job_.faults = &faults;
+  }
+
+  void add(const panel& values) override {
+    if constexpr (has_census) loops().add(totals(), values, job_.settings);
+    for (int row = 0; has_others && row < values.rows; ++row) {
+      for (int c = 0; c < values.width; ++c) {
+        const int64_t at = row * values.stride + c;
+        if (values.keep != nullptr && values.keep[at] == 0) continue;
+        T value = value_at(static_cast<const T*>(values.values), at, at);
+        if constexpr (std::same_as<T, uint8_t>) value = job_.settings.type == dtype::boolean ? value != 0 : value;
+        if (!job_.settings.skip_nan || !is_nan(value)) (add_one<Statistics>(get<Statistics>(others_[c]), value), ...);
+      }
+    }
+  }
+
+  bool conclude(int width, output_places places, uint8_t* in_doubt) override {
+    bool any = false;
+    job_.for_each_task([&](const auto& task) {
+      if (task.to.address != nullptr) any |= conclude_task(task, width, places, in_doubt);
+    });
+    return any;
+  }
+
+  void reduce_alone(const cpu& executor, const lone_group& group) override {
+    Job one = job_;
+    one.edit_tasks([&](auto& task) {
+      if (task.to.address != nullptr) task.to = writer_at(task, group.output, nullptr).to;
+    });
+    reduce_sequence(executor, group.size, one, [&](cpu_totals<Job>& all, int64_t begin, int64_t end) {
+      group.read(begin, end, [&](const stretch& next) { add_stretch(all, next); });
+    });
+    one.for_each_task([&]<class Operation>(const task<Operation>& task) {
+      if constexpr (!folded<Operation>) {
+        if (task.to.address == nullptr) return;
+        const result_writer out{task.to, nullptr};
+        if (group.falls_back && Operation::id > operation::infs) return out.put_bits(task.when_empty);
+        if (!wants_index<Operation> || group.rows == nullptr) return;
+        if (const auto position = from_bytes<int64_t>(task.to.address); position >= 0) out.put_bits(group.rows[position]);
+      }
+    });
+  }
+
+ private:
+  void clear([[maybe_unused]] int width) override {
+    if constexpr (has_others) others_.assign(width, summary::of(census{}, identity<Statistics>()...));
+  }
+
+  void merge_others(int to, const columns& later, int from) override {
+    const auto one = [&]<class Statistic>(type_list<Statistic>) {
+      if constexpr (!has_loop<Statistic>) {
+        const summary& next = static_cast<const job_columns&>(later).others_[from];
+        merge_on_cpu<Statistic>(job_, get<Statistic>(others_[to]), get<Statistic>(next));
+      }
+    };
+    (one(type_list<Statistics>{}), ...);
+  }
+
+  static void add_stretch(cpu_totals<Job>& all, const stretch& next) {
+    const auto* values = static_cast<const T*>(next.values);
+    if constexpr (Job::has_pairs) {
+      all.add(input<zipped<const T*, const T*>>{{values, static_cast<const T*>(next.second)}, next.size, {next.keep}}, 0, next.size, next.first);
+    } else {
+      all.add(input<const T*>{values, next.size, {next.keep}}, 0, next.size, next.first);
+    }
+  }
+
+  template <class Statistic>
+  auto identity() const {
+    if constexpr (summed<Statistic>) {
+      return enclosed{};
+    } else {
+      return job_.template statistic<Statistic>().identity();
+    }
+  }
+
+  template <class Statistic, class Total>
+  void add_one(Total& total, const T& value) const {
+    if constexpr (folded<Statistic>) {
+      merge_on_cpu<Statistic>(job_, total, static_cast<Total>(value));
+    } else if constexpr (!has_loop<Statistic>) {
+      total = Statistic::merge(total, Statistic::of(detail::bit_cast<encoding>(value), 0, job_.settings.type));
+    }
+  }
+
+  template <class Operation>
+  bool try_census(const task<Operation>& task, int c, const result_writer& out) const {
+    const census counted{static_cast<int64_t>(totals().numbers[c]), static_cast<int64_t>(totals().nans[c])};
+    return put_from_census(task, counted, job_.settings.skip_nan, out);
+  }
+
+  template <class Operation>
+  bool conclude_task(const task<Operation>& task, int width, output_places places, uint8_t* in_doubt) const {
+    if constexpr (on_sums<Operation> && !std::same_as<Operation, count> && !std::same_as<Operation, nans>) {
+      return conclude_sums(task, width, places, in_doubt);
+    }
+    bool any = false;
+    for (int c = 0; c < width; ++c) {
+      const result_writer out = writer_at(task, places[c], job_.faults);
+      if (try_census(task, c, out)) continue;
+      if constexpr (std::same_as<Operation, logsumexp>) {
+        if (!loops().decide_logsumexp(totals(), c, job_.settings, out.to)) any = (in_doubt[c] = 1) != 0;
+      } else if constexpr (Operation::template statistics<encoding>::template contains<extremes>) {
+        const record<entry<extremes, typename extremes::total>> ends{extremes_of<encoding>(c)};
+        task.op.template finish<encoding>(ends, job_.settings, out);
+      } else if constexpr (!on_sums<Operation>) {
+        task.op.template finish<encoding>(others_[c], job_.settings, out);
+      }
+    }
+    return any;
+  }
+
+  template <class Operation>
+  bool conclude_sums(const task<Operation>& task, int width, output_places places, uint8_t* in_doubt) const {
+    const int bytes = size_of(task.to.type);
+    const bool is_direct = places.are_adjacent() && task.to.stride == bytes;
+    alignas(64) char results[panel_totals::max_width * sizeof(uint64_t)];
+    uint8_t failed[panel_totals::max_width];
+    std::fill_n(failed, width, 0);
+    double correction = 0;
+    if constexpr (requires { task.op.correction; }) correction = task.op.correction;
+    const output to{is_direct ? writer_at(task, places[0], nullptr).to.address : results, task.to.type};
+    const bool any_failed = loops().decide(totals(), width, Operation::id, correction, job_.settings.type, to, failed);
+    for (int c = 0; !is_direct && c < width; ++c) {
+      writer_at(task, places[c], nullptr).put_bits(from_bytes<uint64_t>(results + c * bytes));
+    }
+    bool any = false;
+    for (int c = 0; (any_failed || totals().looks_for_nans) && c < width; ++c) {
+      if (failed[c] == 0 && totals().nans[c] == 0) continue;
+      if (try_census(task, c, writer_at(task, places[c], nullptr)) || failed[c] == 0) continue;
+      in_doubt[c] = 1;
+      any = true;
+    }
+    return any;
+  }
+
+  Job job_;
+  std::vector<summary> others_;
+};
+
+}  // namespace gridfold::detail

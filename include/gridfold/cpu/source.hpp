@@ -1,0 +1,139 @@
+// How the CPU reads a group's values, wherever they lie.
+#pragma once
+
+#include <memory>
+
+#include "gridfold/cpu/columns.hpp"
+#include "gridfold/cpu/parts.hpp"
+#include "gridfold/cpu/totals.hpp"
+
+namespace gridfold::detail {
+
+/// Values, second factors and flags that have been copied, because they must be computed or do not lie as wanted.
+template <class Reader>
+class value_buffer {
+  using T = value_of<Reader>;
+
+ public:
+  explicit value_buffer(int size)
+      : x_(new uninitialised<T>[size]), y_(new uninitialised<T>[is_zipped<Reader> ? size : 0]), keep_(new uint8_t[size]) {}
+
+  T* x() const { return reinterpret_cast<T*>(x_.get()); }
+  T* y() const { return is_zipped<Reader> ? reinterpret_cast<T*>(y_.get()) : nullptr; }
+  uint8_t* keep() const { return keep_.get(); }
+
+ private:
+  std::unique_ptr<uninitialised<T>[]> x_;
+  std::unique_ptr<uninitialised<T>[]> y_;
+  std::unique_ptr<uint8_t[]> keep_;
+};
+
+template <class Reader>
+struct cpu_source {
+  using T = value_of<Reader>;
+
+  const Reader& reader;
+  const uint8_t* mask;
+  const group_map& map;
+  const cpu_parts& parts;
+  bool skip_nan;
+  bool has_fallback;
+
+  int64_t offset(operand which, int64_t feature, int64_t position) const {
+    return map.feature_offset(which, feature) + map.position_offset(which, position);
+  }
+
+  int64_t output_of(int64_t part, int64_t feature) const {
+    return part * map.features.value + map.feature_offset(of_output, feature);
+  }
+
+  /// What argmin and argmax answer for a position.
+  int64_t index_of(int64_t position) const { return parts.rows() != nullptr ? parts.rows()[position] : position; }
+
+  /// Whether the values are in memory, unmasked, and step through a dimension one by one.
+  bool is_contiguous_in(const dimension& along) const {
+    const bool second_agrees = !is_zipped<Reader> || along.stride[of_second] == 1;
+    return is_in_memory<Reader> && mask == nullptr && along.stride[of_values] == 1 && second_agrees;
+  }
+
+  /// For values in memory: the addresses of one and of its second factor.
+  std::pair<const T*, const T*> address(int64_t feature, int64_t position) const {
+    if constexpr (!is_in_memory<Reader>) {
+      return {};
+    } else if constexpr (is_zipped<Reader>) {
+      return {reader.first + offset(of_values, feature, position),
+              reinterpret_cast<const T*>(reader.second) + offset(of_second, feature, position)};
+    } else {
+      return {reader + offset(of_values, feature, position), nullptr};
+    }
+  }
+
+  /// Copies `count` positions to the buffer's places `at`, `at + step` and so on. It writes flags only for a mask.
+  void copy(int64_t feature, int64_t position, int64_t count, const value_buffer<Reader>& to, int at, int step) const {
+    for (const int64_t end = position + count; position < end;) {
+      const auto length = static_cast<int>(map.rest_of_run(position, end));
+      if (const int32_t* rows = parts.rows()) {
+        copy_run(feature, 0, length, to, at, step, [=](int i) { return int64_t{rows[position + i]}; });
+      } else {
+        copy_run(feature, position, length, to, at, step, [](int i) { return int64_t{i}; });
+      }
+      position += length;
+      at += length * step;
+    }
+  }
+
+  /// Hands over positions of a group: in place if runs are long, and otherwise through a buffer.
+  void read(int64_t feature, int64_t begin, int64_t end, const lone_group::sink& take) const {
+    constexpr int size = 2048;
+    const bool is_direct = is_contiguous_in(map.run) && parts.rows() == nullptr &&
+                           (map.outer_reduced == 0 || map.run.extent.value >= size / 2);
+    for (int64_t length = 0; is_direct && begin < end; begin += length) {
+      length = map.rest_of_run(begin, end);
+      const auto [x, y] = address(feature, begin);
+      take({x, y, nullptr, length, begin});
+    }
+    if (begin == end) return;
+    const value_buffer<Reader> buffer(static_cast<int>(least<int64_t>(end - begin, size)));
+    for (; begin < end; begin += size) {
+      const int64_t length = least<int64_t>(end - begin, size);
+      copy(feature, begin, length, buffer, 0, 1);
+      take({buffer.x(), buffer.y(), mask != nullptr ? buffer.keep() : nullptr, length, begin});
+    }
+  }
+
+  /// Whether any of these positions takes part.
+  bool has_values(int64_t feature, int64_t begin, int64_t end) const {
+    const value_buffer<Reader> one(1);
+    for (; begin < end; ++begin) {
+      copy(feature, begin, 1, one, 0, 1);
+      const bool has_nan = is_nan(*one.x()) || (is_zipped<Reader> && is_nan(*one.y()));
+      if ((mask == nullptr || *one.keep() != 0) && !(skip_nan && has_nan)) return true;
+    }
+    return false;
+  }
+
+ private:
+  template <class Row>
+  void copy_run(int64_t feature, int64_t origin, int length, const value_buffer<Reader>& to, int at, int step,
+                Row row) const {
+    const int64_t first = offset(of_values, feature, origin);
+    const int64_t second = has_second<Reader> ? offset(of_second, feature, origin) : 0;
+    const dimension run = map.run;
+    T* const x = to.x() + at;
+    for (int i = 0; i < length; ++i) {
+      const int64_t here = first + row(i) * run.stride[of_values];
+      const int64_t beside = second + row(i) * run.stride[of_second];
+      if constexpr (is_zipped<Reader>) {
+        std::construct_at(x + i * step, value_at(reader.first, here, here));
+        std::construct_at(to.y() + at + i * step, detail::bit_cast<T>(value_at(reader.second, beside, beside)));
+      } else {
+        std::construct_at(x + i * step, value_at(reader, here, beside));
+      }
+    }
+    if (mask == nullptr) return;
+    const uint8_t* flags = mask + offset(of_mask, feature, origin);
+    for (int i = 0; i < length; ++i) to.keep()[at + i * step] = flags[row(i) * run.stride[of_mask]];
+  }
+};
+
+}  // namespace gridfold::detail

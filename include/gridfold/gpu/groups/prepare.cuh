@@ -1,0 +1,225 @@
+// From bounds, keys and runs to offsets, on the stream.
+#pragma once
+
+#include <thrust/iterator/counting_iterator.h>
+
+#include <cub/device/device_radix_sort.cuh>
+#include <cub/device/device_scan.cuh>
+#include <cub/device/device_select.cuh>
+
+#include "gridfold/gpu/groups/chunks.cuh"
+
+namespace gridfold::detail {
+
+/// Calls `use(i)` for each i below `count`, somewhere in the grid.
+template <class Use>
+__device__ __forceinline__ void for_each_index(int64_t count, Use use) {
+#pragma unroll pairs_in_flight
+  for (int64_t i = int64_t{blockIdx.x} * preparing_threads + threadIdx.x; i < count;
+       i += int64_t{gridDim.x} * preparing_threads) {
+    use(i);
+  }
+}
+
+/// Each step below is the argument of its own kernel.
+template <class Step>
+__global__ void __launch_bounds__(preparing_threads) step_kernel(const __grid_constant__ Step step) {
+  wait_for_previous_kernel();
+  step.run();
+}
+
+struct measure_bounds {
+  integers begins;
+  integers ends;
+  int64_t rows;
+  int64_t* lengths;  ///< And a zero after them.
+  fault_sink sink;
+
+  __device__ __forceinline__ void run() const {
+    for_each_index(begins.size + 1, [&](int64_t i) {
+      const int64_t begin = i < begins.size ? begins[i] : 0;
+      const int64_t end = i < begins.size ? ends[i] : 0;
+      const bool is_good = 0 <= begin && begin <= end && end <= rows;
+      if (!is_good) sink.report(fault::bad_bounds);
+      lengths[i] = is_good ? end - begin : 0;
+    });
+  }
+};
+
+/// Stops just beyond the most values that a call takes.
+struct add_lengths {
+  GRIDFOLD_HD int64_t operator()(int64_t a, int64_t b) const { return least(a + b, max_size + 1); }
+};
+
+template <class Offset>
+struct find_key_offsets {
+  integers keys;
+  int64_t count;
+  Offset* offsets;
+  fault if_unsorted;
+  fault_sink sink;
+
+  __device__ __forceinline__ void run() const {
+    const int64_t first = keys.size > 0 ? keys[0] : count;
+    const int64_t last = keys.size > 0 ? keys[keys.size - 1] : count;
+    if (keys.size > 0 && (least(first, last) < 0 || greatest(first, last) >= count)) return sink.report(fault::bad_keys);
+    for_each_index(first + 1, [&](int64_t key) { offsets[key] = 0; });
+    for_each_index(count - last, [&](int64_t i) { offsets[last + 1 + i] = static_cast<Offset>(keys.size); });
+    for_each_neighbours(keys, keys.size - 1, [&](int64_t row, auto before, auto here) {
+      if (!warp_any(before != here)) return;
+      const bool is_in_range = least<int64_t>(before, here) >= 0 && greatest<int64_t>(before, here) < count;
+      const bool is_good = is_in_range && before <= here;
+      if (!is_good) sink.report(is_in_range ? if_unsorted : fault::bad_keys);
+      fill_range(offsets, is_good ? before + int64_t{1} : 0, is_good ? here + int64_t{1} : 0, static_cast<Offset>(row),
+                 sink);
+    });
+  }
+};
+
+/// What the sort needs and the caller has not given. Either array may be null.
+struct number_rows {
+  integers keys;
+  int64_t count;
+  uint32_t* narrow_keys;
+  uint32_t* rows;
+  fault_sink sink;
+
+  __device__ __forceinline__ void run() const {
+    for_each_index(keys.size, [&](int64_t row) {
+      if (rows != nullptr) rows[row] = static_cast<uint32_t>(row);
+      if (narrow_keys == nullptr) return;
+      const int64_t key = keys[row];
+      if (key < 0 || key >= count) sink.report(fault::bad_keys);
+      narrow_keys[row] = static_cast<uint32_t>(key);
+    });
+  }
+};
+
+struct starts_run {
+  integers keys;
+  GRIDFOLD_HD bool operator()(int64_t row) const { return row == 0 || keys[row] != keys[row - 1]; }
+};
+
+struct report_runs {
+  integers keys;
+  int64_t room;
+  void* run_keys;
+  int64_t* run_count;
+  const int64_t* found;
+  int64_t* offsets;
+  fault_sink sink;
+
+  __device__ __forceinline__ void run() const {
+    const int64_t runs = *found;
+    if (blockIdx.x == 0 && threadIdx.x == 0) {
+      *run_count = runs;
+      offsets[runs] = keys.size;
+      sink.state->unused = greatest<int64_t>(room - runs, 0);
+      if (runs > room) sink.report(fault::too_many_runs);
+    }
+    for_each_index(least(runs, room), [&](int64_t run) {
+      const int64_t key = keys[offsets[run]];
+      if (size_of(keys.type) == 8) {
+        static_cast<int64_t*>(run_keys)[run] = key;
+      } else {
+        static_cast<uint32_t*>(run_keys)[run] = static_cast<uint32_t>(key);
+      }
+    });
+  }
+};
+
+/// A template only so that a program compiles the members that it uses, and the library each of them once.
+template <class Unused>
+struct preparing {
+  struct sorted_rows {
+    integers offsets;
+    const uint32_t* payload;
+  };
+
+  static integers from_bounds(gpu_call& call, const grouping& by, int64_t rows, fault_sink sink);
+  static integers from_sorted_keys(gpu_call& call, integers keys, int64_t count, fault if_unsorted, fault_sink sink);
+  static integers from_runs(gpu_call& call, const grouping& by, fault_sink sink);
+
+  /// Sorts a word for each row, stably: those of `payload`, or if that is null the rows' numbers.
+  static sorted_rows from_keys(gpu_call& call, const grouping& by, const uint32_t* payload, fault_sink sink);
+
+ private:
+  template <class Step>
+  static void launch(const gpu_call& call, int64_t items, const Step& step) {
+    launch_preparing(call, step_kernel<Step>, items, step);
+  }
+
+  /// `algorithm(scratch, bytes)` is one of CUB's.
+  template <class Algorithm>
+  static void run_cub(gpu_call& call, Algorithm algorithm) {
+    size_t bytes = 0;
+    check_cuda(algorithm(nullptr, bytes), "prepare the groups");
+    check_cuda(algorithm(call.scratch().take<char>(static_cast<int64_t>(bytes) + 1), bytes), "prepare the groups");
+  }
+};
+
+template <class Unused>
+integers preparing<Unused>::from_bounds(gpu_call& call, const grouping& by, int64_t rows, fault_sink sink) {
+  auto* const offsets = call.scratch().take<int64_t>(by.count + 1);
+  launch(call, by.count, dependent<Unused, measure_bounds>{by.first, by.second, rows, offsets, sink});
+  run_cub(call, [&](auto scratch, size_t& bytes) {
+    return cub::DeviceScan::ExclusiveScan(scratch, bytes, offsets, offsets, add_lengths{}, int64_t{0}, by.count + 1,
+                                          call.stream());
+  });
+  return {offsets, dtype::int64, by.count + 1};
+}
+
+template <class Unused>
+integers preparing<Unused>::from_sorted_keys(gpu_call& call, integers keys, int64_t count, fault if_unsorted,
+                                             fault_sink sink) {
+  const auto with = [&]<class Offset>(Offset* offsets) {
+    launch(call, keys.size + count, find_key_offsets<Offset>{keys, count, offsets, if_unsorted, sink});
+    return integers{offsets, dtype_of<Offset>, count + 1};
+  };
+  workspace& scratch = call.scratch();
+  return keys.size <= UINT32_MAX ? with(scratch.take<dependent<Unused, uint32_t>>(count + 1))
+                                 : with(scratch.take<dependent<Unused, int64_t>>(count + 1));
+}
+
+template <class Unused>
+integers preparing<Unused>::from_runs(gpu_call& call, const grouping& by, fault_sink sink) {
+  const int64_t rows = by.first.size;
+  auto* const found = call.scratch().take<int64_t>(rows + 2);
+  int64_t* const offsets = found + 1;
+  run_cub(call, [&](auto scratch, size_t& bytes) {
+    return cub::DeviceSelect::If(scratch, bytes, thrust::counting_iterator<int64_t>(0), offsets, found, rows,
+                                 starts_run{by.first}, call.stream());
+  });
+  launch(call, least(rows, by.count),
+         dependent<Unused, report_runs>{by.first, by.count, by.run_keys, by.run_count, found, offsets, sink});
+  return {offsets, dtype::int64, by.count + 1};
+}
+
+template <class Unused>
+auto preparing<Unused>::from_keys(gpu_call& call, const grouping& by, const uint32_t* payload, fault_sink sink)
+    -> sorted_rows {
+  const int64_t rows = by.first.size;
+  const bool is_narrow = size_of(by.first.type) == 4;
+  dependent<Unused, number_rows> missing{by.first, by.count, nullptr, nullptr, sink};
+  uint32_t* sorted_keys = nullptr;
+  uint32_t* sorted_payload = nullptr;
+  call.scratch().carve([&](arena& from) {
+    sorted_keys = from.take<uint32_t>(rows);
+    sorted_payload = from.take<uint32_t>(rows);
+    if (!is_narrow) missing.narrow_keys = from.take<uint32_t>(rows);
+    if (payload == nullptr) missing.rows = from.take<uint32_t>(rows);
+  });
+  if (!is_narrow || payload == nullptr) launch(call, rows, missing);
+
+  // A key out of range is not lost by sorting on too few bits: the next step sees all of them.
+  const uint32_t* keys = is_narrow ? static_cast<const uint32_t*>(by.first.data) : missing.narrow_keys;
+  const int bits = 64 - leading_zeros(static_cast<uint64_t>(greatest<int64_t>(by.count - 1, 1)));
+  run_cub(call, [&](auto scratch, size_t& bytes) {
+    return cub::DeviceRadixSort::SortPairs(scratch, bytes, keys, sorted_keys, payload != nullptr ? payload : missing.rows,
+                                           sorted_payload, static_cast<uint32_t>(rows), 0, bits, call.stream());
+  });
+  const integers sorted{sorted_keys, is_narrow ? by.first.type : dtype::uint32, rows};
+  return {from_sorted_keys(call, sorted, by.count, fault::bad_keys, sink), sorted_payload};
+}
+
+}  // namespace gridfold::detail

@@ -1,0 +1,261 @@
+// The kernel that follows a traversal of groups, and sums exactly those that it left in doubt. Each warp has a table in
+// shared memory with a column for each lane. A lane takes a short group, a warp a longer one, and many warps the longest.
+#pragma once
+
+#include "gridfold/gpu/call.cuh"
+#include "gridfold/gpu/collector.cuh"
+#include "gridfold/gpu/groups/doubts.cuh"
+#include "gridfold/gpu/groups/source.cuh"
+
+namespace gridfold::detail {
+
+/// One lane's part in an exact sum. The table's cells are zero before and after.
+template <class Statistic>
+class exact_column {
+ public:
+  using table = nothing;
+  __device__ explicit exact_column(table& /*none*/) {}
+  __device__ void add(const auto& /*values*/, const settings& /*settings*/) {}
+  __device__ void flush() {}
+  __device__ void gather(bool /*is_alone*/, auto& /*into*/) {}
+};
+
+template <summed Statistic>
+class exact_column<Statistic> {
+  using total = typename Statistic::total;
+
+ public:
+  using table = sum_table<total, warp_size>;
+
+  __device__ explicit exact_column(table& cells) : table_(cells), column_(cells, lane_index()) {}
+
+  __device__ __forceinline__ void add(const auto& values, const settings& settings) {
+    if constexpr (requires { lane_.add_alone(values, column_); }) {
+      lane_.add_alone(values, column_);
+    } else {
+      lane_.add(values, column_, settings);
+    }
+  }
+
+  __device__ __forceinline__ void flush() { lane_.flush(column_); }
+
+  /// The settled total of this lane's column, or of all.
+  __device__ __forceinline__ void gather(bool is_alone, total& into) {
+    int first = total::finite_sum::limbs;
+    int last = 0;
+#pragma unroll 1
+    for (int i = 0; i < total::words; ++i) {
+      int32_t& low = table_.cell[i][0][lane_index()];
+      int32_t& high = table_.cell[i][1][lane_index()];
+      int64_t word = low + (int64_t{high} << digit_bits);
+      low = high = 0;
+      if (!is_alone && warp_any(word != 0)) word = merge_crosswise(whole_warp, warp_size, word, limb_sum{});
+      into.word(i) = word;
+      if (word == 0 || i < tally_count) continue;
+      first = least(first, i - tally_count);
+      last = i - tally_count + 1;
+    }
+    into.finite.settle(first, last);
+  }
+
+ private:
+  table& table_;
+  typename table::column column_;
+  typename Statistic::lane lane_;
+};
+
+template <class Reader, class Job, class Statistics = typename Job::statistics>
+struct redo_pass;
+
+template <class Reader, class Job, class... Statistics>
+struct redo_pass<Reader, Job, type_list<Statistics...>> {
+  using T = typename Job::encoding;
+  using totals = typename Job::totals;
+  using slot = typename doubts<Job>::slot;
+  using tables = record<entry<Statistics, typename exact_column<Statistics>::table>...>;
+  static constexpr int warps = least<int>(greatest<int>(40'000 / sizeof(tables), 1), 8);
+  static constexpr int threads = warps * warp_size;
+
+  group_source<Reader, T, traversal::either> source;
+  Job job;
+  doubts<Job> in_doubt;
+  bool is_second_launch;  ///< For long groups whose logsumexp needs a second pass.
+
+  __device__ __forceinline__ void run() const {
+    wait_for_previous_kernel();
+    if (in_doubt.count->any == 0) return;
+    auto* const cells = reinterpret_cast<int32_t*>(&my_tables());
+    for (unsigned i = lane_index(); i < sizeof(tables) / sizeof *cells; i += warp_size) cells[i] = 0;
+    __syncwarp();
+    const unsigned warp = blockIdx.x * warps + warp_index();
+    redo_long_groups(warp, gridDim.x * warps);
+    if (!is_second_launch) redo_other_groups(warp, gridDim.x * warps);
+  }
+
+ private:
+  __device__ __forceinline__ static tables& my_tables() {
+    extern __shared__ __align__(128) char gridfold_shared_bytes[];
+    return reinterpret_cast<tables*>(gridfold_shared_bytes)[threadIdx.x / warp_size];
+  }
+
+  __device__ __forceinline__ int64_t length_of(int64_t group) const {
+    return source.length_of(group / source.map.features);
+  }
+
+  /// The pieces of all slots go round the warps.
+  __device__ __forceinline__ void redo_long_groups(unsigned warp, unsigned all_warps) const {
+    const unsigned used = least<unsigned>(in_doubt.count->slots, in_doubt.plan.slots);
+    const int64_t each = in_doubt.plan.piece_length;
+    for (unsigned first = 0; first < used; first += warp_size) {
+      const slot& mine = in_doubt.slots[least(first + lane_index(), used - 1)];
+      const bool is_wanted = first + lane_index() < used && (!is_second_launch || mine.handover.is_needed);
+      const int64_t start = (warp + all_warps - mine.first_piece % all_warps) % all_warps * each;
+      for (unsigned left = __ballot_sync(whole_warp, is_wanted && start < length_of(mine.group)); left != 0;
+           left &= left - 1) {
+        slot& next = in_doubt.slots[first + trailing_zeros(left)];
+        const int64_t length = length_of(next.group);
+        for (int64_t at = __shfl_sync(whole_warp, start, trailing_zeros(left)); at < length; at += all_warps * each) {
+          redo(next.group, at, least(each, length - at), false, &next);
+        }
+      }
+    }
+  }
+
+  __device__ __forceinline__ void redo_other_groups(unsigned warp, unsigned all_warps) const {
+    const int neighbours = in_doubt.plan.neighbours;
+    const int64_t groups = source.map.groups();
+    const int64_t in_round = (((int64_t{lane_index()} >> neighbours) * all_warps + warp) << neighbours) +
+                             (lane_index() & ((1U << neighbours) - 1));
+    for (int64_t first = 0; first < groups; first += int64_t{all_warps} * warp_size) {
+      const int64_t group = first + in_round;
+      const bool is_wanted = group < groups && (in_doubt.bits[group / 32] >> (group & 31) & 1) != 0;
+      const int64_t length = is_wanted ? length_of(group) : 0;
+      const bool is_short = is_wanted && length <= longest_for_one_lane;
+      if (warp_any(is_short)) redo(is_short ? group : -1, 0, is_short ? length : 0, true, nullptr);
+      for (unsigned left = __ballot_sync(whole_warp, is_wanted && !is_short); left != 0; left &= left - 1) {
+        const int lane = trailing_zeros(left);
+        redo(__shfl_sync(whole_warp, group, lane), 0, __shfl_sync(whole_warp, length, lane), false, nullptr);
+      }
+    }
+  }
+
+  /// Sums `count` of a group's values from its `first` on. All lanes call it: with a group each or -1, or with the same.
+  __device__ __noinline__ void redo(int64_t group, int64_t first, int64_t count, bool is_alone, slot* shared) const {
+    const int64_t part = greatest<int64_t>(group, 0) / source.map.features;
+    const int64_t feature = greatest<int64_t>(group, 0) - part * source.map.features.value;
+    second_pass handover = is_second_launch ? shared->handover : second_pass{};
+    settings chosen = job.settings;
+    chosen.handover = &handover;
+    chosen.is_second_pass = is_second_launch;
+    bool writes = is_alone ? group >= 0 : lane_index() == 0;
+    while (true) {
+      uninitialised<totals> found;
+      add_up(part, feature, source.first_position(part) + first, count, is_alone, chosen, found.value);
+      if (shared != nullptr && !(writes && meet(*shared, found.value))) return;
+      if (writes) {
+        job.for_each_task([&]<class Operation>(const task<Operation>& task) {
+          constexpr bool is_logsumexp = std::same_as<Operation, logsumexp>;
+          if constexpr (on_sums<Operation> || is_logsumexp) {
+            if (task.to.address == nullptr || (chosen.is_second_pass && !is_logsumexp)) return;
+            task.op.template finish<T>(found.value, chosen, writer_at(task, source.output_of(part, feature), job.faults));
+          }
+        });
+      }
+      if (!Job::has_second_pass || chosen.is_second_pass) return;
+      if (shared != nullptr) {
+        shared->handover = handover;
+        return;
+      }
+      if (!is_alone) handover = shuffled(handover, [](uint32_t word) { return __shfl_sync(whole_warp, word, 0); });
+      if (!warp_any(handover.is_needed)) return;
+      chosen.is_second_pass = true;
+      writes &= handover.is_needed;
+      count = handover.is_needed ? count : 0;
+    }
+  }
+
+  __device__ __forceinline__ void add_up(int64_t part, int64_t feature, int64_t begin, int64_t count, bool is_alone,
+                                         const settings& chosen, totals& into) const {
+    using extremes = extremes_statistic<T>;
+    auto columns = record<entry<Statistics, exact_column<Statistics>>...>::of(
+        exact_column<Statistics>(get<Statistics>(my_tables()))...);
+    auto ends = extremes::identity();
+    const int sharing = is_alone ? 0 : log_warp_size;
+    for (int64_t done = 0; done < count; done += longest_piece) {
+      quick_lane<extremes, T> ends_of_piece{extremes{}};
+      const share mine{part,
+                       feature,
+                       begin + done,
+                       static_cast<int>(least(count - done, +longest_piece)),
+                       is_alone ? 0 : static_cast<int>(lane_index()),
+                       sharing,
+                       false};
+      source.template read<sizeof(T) == 8 ? 2 : 1>(mine, [&](auto& values, int step) {
+        batch_loader<Reader, T>::clean_bools(values, source.type);
+        (get<Statistics>(columns).add(values, chosen), ...);
+        if constexpr (Job::has_second_pass) {
+          for_each_kept_pack<1>(values, step,
+                                [&](const auto& one, pack_place place) { ends_of_piece.add({}, one, place, chosen); });
+        }
+      });
+      (get<Statistics>(columns).flush(), ...);
+      ends = extremes::merge(ends, ends_of_piece.summary(0));
+    }
+    (get<Statistics>(columns).gather(is_alone, get<Statistics>(into)), ...);
+    if constexpr (Job::has_second_pass) get<extremes>(into) = is_alone ? ends : extremes::merge_warp(ends);
+  }
+
+  /// Adds a piece's totals to its slot. For the last to arrive it is true, and they become the group's.
+  __device__ __forceinline__ bool meet(slot& shared, totals& mine) const {
+    const auto for_each_word = [&](auto use) {
+      const auto one = [&]<class Statistic>(type_list<Statistic>) {
+        if constexpr (summed<Statistic>) {
+#pragma unroll 1
+          for (int i = 0; i < Statistic::total::words; ++i) {
+            use(reinterpret_cast<unsigned long long*>(&get<Statistic>(shared.totals).word(i)),
+                get<Statistic>(mine).word(i));
+          }
+          get<Statistic>(mine).finite.settle();
+        }
+      };
+      (one(type_list<Statistics>{}), ...);
+    };
+    for_each_word([](unsigned long long* sum, int64_t word) {
+      if (word != 0) atomicAdd(sum, static_cast<unsigned long long>(word));
+    });
+    __threadfence();
+    const auto others = static_cast<unsigned>((length_of(shared.group) - 1) / in_doubt.plan.piece_length);
+    if (atomicInc(&shared.arrivals, others) != others) return false;
+    __threadfence();
+    for_each_word([](unsigned long long* sum, int64_t& word) { word = static_cast<int64_t>(atomicExch(sum, 0)); });
+    if constexpr (Job::has_second_pass) get<extremes_statistic<T>>(mine) = get<extremes_statistic<T>>(shared.summary);
+    return true;
+  }
+};
+
+template <class Pass>
+__global__ void __launch_bounds__(Pass::threads) redo_kernel(const __grid_constant__ Pass pass) {
+  pass.run();
+}
+
+/// The host cannot know whether any group is in doubt, so this follows every traversal that encloses.
+template <class Reader, class T, traversal Kind, class Job>
+void enqueue_redo(const gpu_call& call, const group_source<Reader, T, Kind>& source, const Job& job,
+                  const doubts<Job>& in_doubt) {
+  if constexpr (has_sums<Job>) {
+    using pass = redo_pass<Reader, Job>;
+    constexpr size_t shared_bytes = pass::warps * sizeof(typename pass::tables);
+    const kernel_facts facts = call.facts_of(redo_kernel<pass>, pass::threads, shared_bytes);
+    const group_map& map = source.map;
+    const int64_t busy = (map.groups() >> in_doubt.plan.neighbours) + map.length * map.features.value / 4096 + 1;
+    const auto blocks = least<int64_t>(facts.resident_blocks, divide_up<int64_t>(busy, pass::warps));
+    pass argument{{source.reader, source.mask, source.type, map, source.table}, job, in_doubt, false};
+    call.launch(redo_kernel<pass>, blocks, pass::threads, shared_bytes, argument);
+    argument.is_second_launch = true;
+    if (Job::has_second_pass && in_doubt.plan.slots > 0) {
+      call.launch(redo_kernel<pass>, blocks, pass::threads, shared_bytes, argument);
+    }
+  }
+}
+
+}  // namespace gridfold::detail

@@ -1,0 +1,196 @@
+// Groups of any lengths. A warp takes a chunk, looks at 32 of its segments at a time, and chooses teams to suit them.
+// A segment is its first chunk's, unless it is longer than a chunk: then each has the piece that lies within it.
+#pragma once
+
+#include "gridfold/gpu/groups/chunks.cuh"
+#include "gridfold/gpu/groups/group_pass.cuh"
+#include "gridfold/gpu/groups/redo.cuh"
+
+namespace gridfold::detail {
+
+template <class Pass>
+struct segments_work {
+  Pass pass;
+  segments_plan plan;
+  const segment_state* state;
+  int64_t* first_segment;
+  int lane_values;  ///< A team grows until half of the segments have no more than this for each lane.
+};
+
+/// A warp's place in its chunk. It is in shared memory, which leaves the registers to the values.
+struct chunk_cursor {
+  int64_t chunk;
+  int64_t first_feature;
+  int64_t first;  ///< Of the 32 segments in hand.
+  int64_t last;
+  int64_t begin[warp_size];
+  int count[warp_size];  ///< Of the chunk's rows; plus `is_split`.
+
+  static constexpr int is_split = INT32_MIN;
+};
+
+template <class Pass>
+class chunk_reader {
+ public:
+  __device__ __forceinline__ chunk_reader(const segments_work<Pass>& work, chunk_cursor& at) : work_(work), at_(at) {}
+
+  __device__ __forceinline__ void run(int64_t chunk, int64_t tile) const {
+    // After a fault the offsets mean nothing, and every segment is given the result for no values.
+    const bool is_faulted = work_.state->is_faulted != 0;
+    const int64_t parts = source().map.parts;
+    const int64_t each = is_faulted ? divide_up(parts, work_.plan.chunks) : 0;
+    const int64_t own = is_faulted ? least(chunk * each, parts) : work_.first_segment[chunk];
+    const int64_t last = is_faulted ? least(own + each, parts) : work_.first_segment[chunk + 1];
+    const int cost = is_faulted ? 0 : static_cast<int>(work_.state->chunk_cost.value);
+    bool inherits = !is_faulted && own > 0;
+    if (lane_index() == 0) {
+      at_.chunk = chunk;
+      at_.first_feature = tile << work_.plan.spacing;
+      at_.first = inherits ? own - 1 : own;
+      at_.last = last;
+    }
+#pragma unroll 1
+    for (__syncwarp(); at_.first < at_.last; inherits = false) {
+      reduce_round(look_at(at_.first + lane_index(), cost, inherits && lane_index() == 0));
+      const int64_t next = at_.first + warp_size;
+      __syncwarp();
+      if (lane_index() == 0) at_.first = next;
+      __syncwarp();
+    }
+  }
+
+ private:
+  static constexpr int absent = INT32_MAX;
+
+  __device__ __forceinline__ const auto& source() const { return work_.pass.source; }
+
+  __device__ __forceinline__ int64_t feature() const {
+    return at_.first_feature + (lane_index() & ((1U << work_.plan.spacing) - 1));
+  }
+
+  __device__ __forceinline__ int64_t cost_before(int64_t segment) const {
+    return source().table.offsets[segment] - work_.state->first_offset + segment_cost * segment;
+  }
+
+  /// Notes what the chunk has of a segment, and returns the count. The cost is zero after a fault.
+  __device__ __forceinline__ int look_at(int64_t segment, int cost, bool is_inherited) const {
+    if (segment >= at_.last) return absent;
+    if (cost == 0) return at_.count[lane_index()] = 0;
+    const segment_table& table = source().table;
+    const int64_t offset = table.offsets[segment];
+    const int64_t length = table.offsets[segment + 1] - offset;
+    int64_t begin = table.begins.data != nullptr ? table.begins[segment] : offset;
+    int count = is_inherited ? absent : static_cast<int>(length);
+    if (__builtin_expect(length > cost, 0)) {
+      const int64_t start = at_.chunk * cost - cost_before(segment);
+      const int64_t skipped = greatest<int64_t>(start, 0);
+      begin += skipped;
+      count = start < length ? static_cast<int>(least(start + cost, length) - skipped) + chunk_cursor::is_split : absent;
+    }
+    at_.begin[lane_index()] = begin;
+    return at_.count[lane_index()] = count;
+  }
+
+  /// Segments of ordinary length get the narrowest teams that suit half of them, and then the others the widest.
+  __device__ __forceinline__ void reduce_round(int count) const {
+    const int spacing = work_.plan.spacing;
+    const int widest = log_warp_size - spacing;
+    const unsigned present = __ballot_sync(whole_warp, count != absent);
+    const auto up_to = [&](unsigned most) { return __ballot_sync(whole_warp, static_cast<unsigned>(count) <= most); };
+    int width = 0;
+#pragma unroll 1
+    while (width < widest && 2 * __popc(up_to(work_.lane_values << width)) < __popc(present)) ++width;
+    unsigned waiting = up_to(2 * work_.lane_values << width);
+    unsigned later = present ^ waiting;
+    __syncwarp();
+
+#pragma unroll 1
+    while ((waiting | later) != 0) {
+      if (waiting == 0) {
+        waiting = later;
+        later = 0;
+        width = widest;
+      }
+      const int start = __ffs(static_cast<int>(waiting)) - 1;
+      int owner = start + static_cast<int>(lane_index() >> (spacing + width));
+      if (owner >= warp_size || (waiting >> owner & 1) == 0 || feature() >= source().map.features.value) owner = -1;
+      waiting &= static_cast<unsigned>(~uint64_t{0} << (start + (warp_size >> (spacing + width))));
+      reduce_step(width, owner);
+    }
+  }
+
+  /// `owner` is the lane that looked at this team's segment, or -1 if it has none.
+  __device__ __forceinline__ void reduce_step(int width, int owner) const {
+    const team_shape team{width, work_.plan.spacing, Pass::in_order ? 0 : width, work_.pass.runs.can_pack};
+    share whole{at_.first + owner, feature(), 0, 0, 0, team.sharing, team.in_packs};
+    if (owner >= 0) {
+      whole.count = at_.count[owner] & INT32_MAX;
+      if (whole.count > 0) whole.begin = at_.begin[owner];
+    }
+    const auto identify = [&] {
+      __syncwarp();
+      piece mine{at_.first + owner, feature(), 0, owner >= 0 ? 1 : 0};
+      if (owner >= 0 && __builtin_expect(at_.count[owner] < 0, 0)) {
+        const int64_t before = cost_before(mine.part);
+        const int64_t first_chunk = before / work_.state->chunk_cost;
+        mine.index = static_cast<int>(at_.chunk - first_chunk);
+        mine.count = static_cast<int>((before + source().length_of(mine.part) - 1) / work_.state->chunk_cost - first_chunk + 1);
+      }
+      return mine;
+    };
+    // A chunk can end one split segment and begin another, so it has two places.
+    work_.pass.reduce(team, whole, identify, [&](const piece& of, int index) {
+      return (2 * (at_.chunk - of.index + index) + (index == 0 ? 1 : 0)) * source().map.features.value + of.feature;
+    });
+  }
+
+  const segments_work<Pass>& work_;
+  chunk_cursor& at_;
+};
+
+template <class Pass>
+__global__ void __launch_bounds__(Pass::threads, Pass::blocks_per_processor)
+    segments_kernel(const __grid_constant__ segments_work<Pass> work) {
+  __shared__ chunk_cursor cursors[Pass::warps];
+  const unsigned warp = warp_index();
+  const int64_t turn = int64_t{blockIdx.x} * Pass::warps + warp;
+  const int64_t chunk = turn / work.plan.tiles;
+  wait_for_previous_kernel();
+  if (chunk < work.plan.chunks) chunk_reader<Pass>(work, cursors[warp]).run(chunk, turn - chunk * work.plan.tiles.value);
+}
+
+/// `prepare(source, chunking&)` enqueues whatever makes the table, and fills in that and the limits on its offsets.
+template <class Reader, class Job, class Prepare>
+void enqueue_segments(gpu_call& call, const input<Reader>& values, const group_map& map, const Job& job,
+                      Prepare prepare) {
+  using pass = group_pass<Reader, Job, traversal::segments>;
+  const kernel_facts facts = call.facts_of(segments_kernel<pass>, pass::threads, 0);
+  segments_work<pass> work{{{values.reader, values.select.mask, job.settings.type, map, {}}, job}};
+  const segments_plan plan = work.plan = plan_segments(map, limits_of(work.pass, facts));
+  const int64_t blocks = divide_up<int64_t>(plan.chunks * plan.tiles.value, pass::warps);
+  if (blocks > INT32_MAX) refuse("too many features for a grouping by rows: " + std::to_string(map.features.value));
+
+  segment_state* state = nullptr;
+  work.pass.take_scratch(
+      call.scratch(), plan.chunks > 1 ? 2 * plan.chunks * map.features.value : 0,
+      [&](arena& from) { state = from.take_zeroed<segment_state>(1); },
+      [&](arena& from) { work.first_segment = from.take<int64_t>(plan.chunks + 1); });
+  work.state = state;
+
+  auto& source = work.pass.source;
+  chunking cuts{{}, map.parts, map.length, fault::bad_offsets, plan.chunks, work.first_segment, {state, job.faults}};
+  prepare(source, cuts);
+  cuts.offsets = source.table.offsets;
+  auto& runs = work.pass.runs = pass::runs_type::of(source);
+  constexpr int value_bytes = sizeof(typename pass::T);
+  work.lane_values = GRIDFOLD_TUNE("SEGLANE", bytes_per_lane / 2) / value_bytes + 1;
+  const int rows_ahead = greatest(GRIDFOLD_TUNE("SEGAHEAD", 2048) / value_bytes >> plan.spacing, 1);
+  if (runs_forward(map) && GRIDFOLD_TUNE("AHEAD", 1)) runs.look_ahead(rows_ahead * runs.stride);
+
+  launch_preparing(call, chunks_kernel<dependent<Job, chunking>>, map.parts, cuts);
+  if (map.groups() == 0) return;
+  call.launch(segments_kernel<pass>, blocks, pass::threads, 0, work);
+  enqueue_redo(call, source, job, work.pass.in_doubt);
+}
+
+}  // namespace gridfold::detail

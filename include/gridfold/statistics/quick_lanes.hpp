@@ -1,0 +1,230 @@
+// A statistic for a thread that reads many short groups, and has no table and no warp to help it. Sums are only
+// enclosed, which nearly always settles their results.
+//
+//   add(statistic, pack, place, settings)  takes a batch of one pack
+//   end_batch()                            must follow at least every fourth
+//   summary(origin)                        which `merge` joins to that of other values
+#pragma once
+
+#include "gridfold/exact/estimate.hpp"
+#include "gridfold/statistics/exponentials.hpp"
+#include "gridfold/statistics/fold.hpp"
+#include "gridfold/statistics/products.hpp"
+
+namespace gridfold::detail {
+
+/// Of a pack. Its value i has position `first + i * step`.
+struct pack_place {
+  int first;
+  int step;
+  uint32_t nans;  ///< A bit for each value that is kept, and is NaN or has a NaN beside it.
+};
+
+/// How many values a group has.
+struct census {
+  int64_t numbers;
+  int64_t nans;
+
+  GRIDFOLD_INLINE static census merge(census a, census b) { return {a.numbers + b.numbers, a.nans + b.nans}; }
+};
+
+/// For a statistic that has an identity and a merge. T is the values' own type.
+template <class Statistic, class T>
+class quick_lane {
+ public:
+  using summary_type = typename Statistic::total;
+
+  GRIDFOLD_INLINE explicit quick_lane(const Statistic& statistic) : total_(statistic.identity()) {}
+
+  GRIDFOLD_EITHER_SIDE
+  template <class Batch>
+  GRIDFOLD_INLINE void add(const Statistic& statistic, const Batch& values, pack_place /*place*/,
+                           const settings& settings) {
+    if constexpr (folded<Statistic>) {
+      statistic.template add<T>(total_, values, settings);
+    } else {
+      statistic.add(total_, values, settings);
+    }
+  }
+
+  GRIDFOLD_INLINE void end_batch() {}
+  GRIDFOLD_INLINE summary_type summary(int64_t /*origin*/) const { return total_; }
+
+ private:
+  summary_type total_;
+};
+
+template <class Encoding, class T>
+class quick_lane<extremes_statistic<Encoding>, T> {
+  using statistic = extremes_statistic<Encoding>;
+  using key = typename statistic::key;
+
+ public:
+  using summary_type = typename statistic::total;
+
+  GRIDFOLD_INLINE explicit quick_lane(statistic /*stateless*/) {}
+
+  template <class Batch>
+  GRIDFOLD_INLINE void add(statistic /*stateless*/, const Batch& values, pack_place place, const settings& settings) {
+    const auto first_of = [=](uint32_t some) { return place.first + trailing_zeros(some) * place.step; };
+    const uint32_t numbers = values.keep & ~place.nans;
+    if (place.nans != 0) nan_at_ = least(nan_at_, first_of(place.nans));
+    if (numbers == 0) return;
+    // An integer may have the identity's key, which it would not beat.
+    if (!float_element<Encoding> && lowest_at_ == nowhere) lowest_at_ = highest_at_ = first_of(numbers);
+
+    const ordering<Encoding> order(settings.type);
+    pack<bits_of<Encoding>, Batch::size> keys;
+    GRIDFOLD_UNROLL
+    for (int i = 0; i < Batch::words; ++i) keys.word[i] = order.keys(values.word(i));
+    GRIDFOLD_UNROLL
+    for (int i = 0; i < Batch::size; ++i) {
+      const bool counts = (numbers >> i & 1) != 0;
+      const int position = place.first + i * place.step;
+      const bool is_lower = counts & (keys[i] < lowest_);
+      const bool is_higher = counts & (keys[i] > highest_);
+      lowest_ = is_lower ? keys[i] : lowest_;
+      lowest_at_ = is_lower ? position : lowest_at_;
+      highest_ = is_higher ? keys[i] : highest_;
+      highest_at_ = is_higher ? position : highest_at_;
+    }
+  }
+
+  GRIDFOLD_INLINE void end_batch() {}
+
+  GRIDFOLD_INLINE summary_type summary(int64_t origin) const {
+    const auto index = [=](int position) { return position == nowhere ? statistic::nowhere : origin + position; };
+    return {index(lowest_at_), index(highest_at_), index(nan_at_), lowest_, highest_};
+  }
+
+ private:
+  static constexpr int nowhere = INT32_MAX;
+  key lowest_ = ~key{0};
+  key highest_ = 0;
+  int lowest_at_ = nowhere;
+  int highest_at_ = nowhere;
+  int nan_at_ = nowhere;
+};
+
+/// Σx or Σxy over the numbers. The terms of a batch are short enough to sum in an interval: exactly, if their
+/// magnitudes are so alike that a variance would cancel many digits. Doubles go straight to the enclosure.
+template <class T, int Factors>
+class enclosing_lane {
+ public:
+  template <class Statistic, class Batch>
+  GRIDFOLD_INLINE void add(Statistic /*stateless*/, Batch values, pack_place place, const settings& settings) {
+    values.keep &= ~place.nans;
+    // -0 times +0 leaves the sign of a zero sum alone.
+    values.fill_gaps(format_of<T>().sign_bit());
+    if constexpr (requires { values.second; }) {
+      values.second.keep = values.keep;
+      values.second.fill_gaps(0);
+    }
+    const auto for_each_term = [&](auto use) {
+      GRIDFOLD_UNROLL
+      for (int i = 0; i < Batch::size; ++i) use(to_double(values[i]), to_double(second_of(values)[i]));
+    };
+    if constexpr (sizeof(T) == 8) {
+      for_each_term([&](double x, double y) { Factors == 1 ? sum_.add(x) : sum_.add_product(x, y); });
+    } else if constexpr (Factors == 1) {
+      for_each_term([&](double x, double /*y*/) { recent_ = recent_ + interval{x, x}; });
+    } else if (sizeof(T) == 4 && settings.has_wide_result) {
+      for_each_term([&](double x, double y) { sum_.add(ieee::multiply(x, y)); });
+      is_fresh_ = false;
+    } else {
+      for_each_term([&](double x, double y) {
+        recent_ = {ieee::add_product_down(recent_.low, x, y), ieee::add_product_up(recent_.high, x, y)};
+      });
+    }
+  }
+
+  GRIDFOLD_INLINE void end_batch() {
+    if constexpr (sizeof(T) < 8) {
+      const auto batch = static_cast<enclosed>(recent_);
+      if (is_fresh_) {
+        sum_ = batch;
+      } else {
+        sum_.add(batch.head);
+        sum_.low = ieee::add_down(sum_.low, batch.low);
+      }
+      recent_ = {};
+      is_fresh_ = false;
+    }
+  }
+
+  GRIDFOLD_INLINE enclosed summary(int64_t /*origin*/) const { return sum_; }
+
+ private:
+  enclosed sum_;
+  interval recent_;
+  bool is_fresh_ = true;
+};
+
+template <std::unsigned_integral U, int Factors>
+class enclosing_lane<U, Factors> {
+ public:
+  template <class Statistic, class Batch>
+  GRIDFOLD_INLINE void add(Statistic /*stateless*/, Batch values, pack_place /*place*/, const settings& settings) {
+    values.fill_gaps(0);
+    add_integer_terms<Factors>(recent_, values, settings.type);
+  }
+
+  GRIDFOLD_INLINE void end_batch() {
+    GRIDFOLD_UNROLL
+    for (int i = 0; i < recent_.parts; ++i) {
+      sum_.add(ieee::multiply(static_cast<double>(recent_.part[i]), power_of_two<double>(limb_bits * i)));
+    }
+    recent_ = {};
+  }
+
+  GRIDFOLD_INLINE enclosed summary(int64_t /*origin*/) const { return sum_; }
+
+ private:
+  enclosed sum_;
+  integer_sum<sizeof(U) * Factors> recent_;
+};
+
+template <class Encoding, class T>
+struct quick_lane<sum_statistic<Encoding>, T> : enclosing_lane<Encoding, 1> {
+  using summary_type = enclosed;
+  GRIDFOLD_INLINE explicit quick_lane(sum_statistic<Encoding> /*stateless*/) {}
+};
+
+template <class Encoding, class T>
+struct quick_lane<products_statistic<Encoding>, T> : enclosing_lane<Encoding, 2> {
+  using summary_type = enclosed;
+  GRIDFOLD_INLINE explicit quick_lane(products_statistic<Encoding> /*stateless*/) {}
+};
+
+/// The terms of logsumexp's first pass.
+template <class Encoding, class T>
+class quick_lane<exponentials_statistic<Encoding>, T> {
+  using statistic = exponentials_statistic<Encoding>;
+
+ public:
+  using summary_type = enclosed;
+
+  GRIDFOLD_INLINE explicit quick_lane(statistic /*stateless*/) {}
+
+  template <class Batch>
+  GRIDFOLD_INLINE void add(statistic /*stateless*/, const Batch& values, pack_place /*place*/,
+                           const settings& settings) {
+    const ordering<Encoding> order(settings.type);
+    with_term_precision<Encoding>(settings, [&](auto precision) {
+      GRIDFOLD_UNROLL
+      for (int i = 0; i < Batch::size; ++i) {
+        const auto term = term_of<decltype(precision)::value>(values[i], Encoding{}, order, values.keeps(i));
+        sum_.add(term.as_double());
+        if (term.is_too_small()) sum_.high = ieee::add_up(sum_.high, underflow_slack);
+      }
+    });
+  }
+
+  GRIDFOLD_INLINE void end_batch() {}
+  GRIDFOLD_INLINE enclosed summary(int64_t /*origin*/) const { return sum_; }
+
+ private:
+  enclosed sum_;
+};
+
+}  // namespace gridfold::detail
