@@ -35,6 +35,7 @@ void measure(group_bench& bench, const axes_of& what, const std::string& op, gf:
   const auto bytes = static_cast<double>(all.values.size * size_of(type));
   const double us = bench.beside_floor("axes", name, {op, type, what.groups(), bytes, on_gpu, on_cpu}, wanted).us;
 
+  if (getenv("TUNE") || getenv("ONCE")) return;  // TUNE
   if (op != "sum" || type != gf::dtype::float32 || kind != pattern::normal || what.shape.size() != 2 || what.axes != std::vector{1}) return;
   const double peer_us = stream_us(bench.stream, 1, [&] {
     bench.peer.cub_row_sums(reinterpret_cast<const float*>(bench.data.device()), what.shape[0], what.shape[1], bench.spare_results());

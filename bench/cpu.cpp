@@ -41,7 +41,7 @@ WIDEST_VECTORS double plain_sum(const double* values, size_t size) { return read
 
 /// Medians of rounds that alternate between the two, so that both meet the same noise.
 template <class Ours, class Theirs>
-std::pair<double, double> time_both(int calls, Ours ours, Theirs theirs) {
+std::pair<double, double> time_both(int calls, Ours ours, Theirs theirs, int rounds = 15) {
   const auto once = [&](auto call) {
     const auto begin = std::chrono::steady_clock::now();
     for (int i = 0; i < calls; ++i) call();
@@ -49,7 +49,7 @@ std::pair<double, double> time_both(int calls, Ours ours, Theirs theirs) {
   };
   std::vector<double> our_times;
   std::vector<double> their_times;
-  for (int round = 0; round < 15; ++round) {
+  for (int round = 0; round < rounds; ++round) {
     our_times.push_back(once(ours));
     their_times.push_back(once(theirs));
   }
@@ -128,7 +128,7 @@ class cpu_rows {
     volatile T sink = 0;
     const auto [ours, plain] = time_both(
         1, [&] { gf::dynamic::reduce(gf::cpu{1}, all, requests_for(op, all.values.type, got.data())); },
-        [&] { sink = sink + plain_sum(values_.get(), all.values.size / 64 * 64); });
+        [&] { sink = sink + plain_sum(values_.get(), all.values.size / 64 * 64); }, 5);
 
     // Checked by another route, as above.
     const uint8_t keep = 1;

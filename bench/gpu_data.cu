@@ -61,6 +61,7 @@ std::string name_of(pattern kind) {
 
 gpu_data::gpu_data() {
   must(cudaMalloc(&device_, capacity));
+  if (!getenv("TUNE") && !getenv("ONCE"))  // TUNE
   must(cudaMallocHost(&host_, capacity));
 }
 
@@ -76,6 +77,7 @@ void gpu_data::hold(dtype type, pattern kind, size_t bytes) {
   visit(type, [&]<class T>(std::type_identity<T>) {
     fill<<<4096, 256>>>(reinterpret_cast<bits_of<T>*>(device_), wanted.bytes / sizeof(T), type, kind);
   });
+  if (!host_) cudaDeviceSynchronize(); else  // TUNE
   must(cudaMemcpy(host_, device_, wanted.bytes, cudaMemcpyDeviceToHost));
 }
 

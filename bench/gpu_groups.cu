@@ -50,6 +50,7 @@ group_bench::timing group_bench::time(const std::string& name, const call& what)
   std::vector<gf::dynamic::request> on_gpu = requests_for(what.op, what.type, unused.data());
   std::vector<gf::dynamic::request> on_cpu = on_gpu;
   const double bytes = what.bytes_read + static_cast<double>(place_results(on_gpu, results_.get(), what.groups));
+  if (getenv("ONCE")) { printf("N %s\n", name.c_str()); what.on_gpu({stream}, on_gpu, status_.get()); cudaDeviceSynchronize(); return {1, 1, 1, 0}; }  // TUNE
   measuring_allocator scratch;
   what.on_gpu({stream, nullptr, &scratch}, on_gpu, status_.get());
   for (const gf::dynamic::request& request : on_gpu) {
@@ -59,12 +60,12 @@ group_bench::timing group_bench::time(const std::string& name, const call& what)
     std::istringstream all(getenv("TUNE"));  // TUNE
     printf("T %-50s", name.c_str());  // TUNE
     for (std::string one; all >> one;) {  // TUNE
-      const std::string key = one.substr(0, one.find('='));  // TUNE
-      setenv(key.c_str(), one.c_str() + key.size() + 1, 1);  // TUNE
+      std::vector<std::string> keys; std::istringstream parts(one);  // TUNE
+      for (std::string kv; std::getline(parts, kv, ',');) { keys.push_back(kv.substr(0, kv.find('='))); setenv(keys.back().c_str(), kv.c_str() + keys.back().size() + 1, 1); }  // TUNE
       printf(" %3.0f", 100 * floor_us_per_byte_ * bytes / stream_us(stream, 2, [&] { what.on_gpu({stream}, on_gpu, status_.get()); }));  // TUNE
-      unsetenv(key.c_str());  // TUNE
+      for (auto& key : keys) unsetenv(key.c_str());  // TUNE
     }  // TUNE
-    puts("");  // TUNE
+    puts(""); return {1, 1, 1, 0};  // TUNE
   }  // TUNE
   const double us = stream_us(stream, 4, [&] { what.on_gpu({stream}, on_gpu, status_.get()); });
 

@@ -7,6 +7,7 @@
 namespace bench {
 
 void report::add(const row& measured) const {
+  if (getenv("TUNE") || getenv("ONCE")) return;  // TUNE
   const double ratio = measured.peer_us / measured.time_us;
   if (json_) {
     const nlohmann::ordered_json line = {

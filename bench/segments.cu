@@ -47,7 +47,6 @@ class indexed_rows {
       : kind_(kind), rows_(rows), features_(features), count_(count), on_host_(std::move(indices)), on_device_(device_copy(on_host_)) {}
 
   const int32_t* on_device() const { return on_device_.get(); }
-  const std::vector<int32_t>& on_host() const { return on_host_; }
   int64_t count() const { return count_; }
 
   group_bench::call call(group_bench& bench, const std::string& op, gf::dtype type) const {
@@ -110,6 +109,7 @@ void measure_segments(group_bench& bench, const length_pattern& lengths, gf::dty
     if (!bench.out.wants("segments", name)) continue;
     if (!rows) rows = segments_of(lengths, 256 * mib / size_of(type) / features, features);
     const auto ours = bench.beside_floor("segments", name, rows->call(bench, op, type), features > 1 ? 0.8 : 0.6);
+    if (getenv("TUNE") || getenv("ONCE")) continue;  // TUNE
     if (op != "sum" || type != gf::dtype::float32 || features > 1) continue;
     const double peer_us = stream_us(bench.stream, 1, [&] {
       bench.peer.cub_segment_sums(floats_of(bench), rows->on_device(), rows->count(), bench.spare_results());

@@ -10,7 +10,7 @@
 #include <hwy/highway.h>
 
 #include "cpu/panel_results-inl.hpp"
-#include "cpu/panel_sums-inl.hpp"
+#include "cpu/panel_tiles-inl.hpp"
 #include "cpu/transpose-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -32,7 +32,7 @@ void clear(panel_totals& totals, int width) {
   for_each_wanted_sum(totals, [&](auto member) {
     std::fill_n((totals.*member).head, width, -0.0);
     std::fill_n((totals.*member).tail, width, 0);
-    std::fill_n((totals.*member).mass, width, 0);
+    std::fill_n((totals.*member).doubt, width, 0);
   });
   if (!totals.wanted.extremes) return;
   std::fill_n(totals.lowest, width, ~uint64_t{0});
@@ -40,12 +40,12 @@ void clear(panel_totals& totals, int width) {
   for (int64_t* rows : {totals.lowest_row, totals.highest_row, totals.nan_row}) std::fill_n(rows, width, nowhere);
 }
 
-/// One row, with each value's part in the statistics worked out.
+/// The general way: part of one row, with each value's part in the statistics worked out.
 template <class T>
 class staged_row {
  public:
-  staged_row(const panel& in, int row, dtype type) : width_(in.width), type_(type) {
-    const int64_t at = row * in.stride;
+  staged_row(const panel& in, int row, int first, int width, dtype type) : first_(first), width_(width), type_(type) {
+    const int64_t at = row * in.stride + first;
     load(x_, static_cast<const T*>(in.values) + at);
     if (in.second != nullptr) load(y_, static_cast<const T*>(in.second) + at);
     const T* y = in.second != nullptr ? y_ : x_;
@@ -59,8 +59,8 @@ class staged_row {
 
   void count(panel_totals& totals) const {
     for (int c = 0; c < width_; ++c) {
-      totals.numbers[c] += is_number_[c];
-      totals.nans[c] += is_nan_[c];
+      totals.numbers[first_ + c] += is_number_[c];
+      totals.nans[first_ + c] += is_nan_[c];
     }
   }
 
@@ -69,21 +69,25 @@ class staged_row {
     double y[panel_totals::max_width];
     widen(x, x_, -0.0);
     if (is_paired) widen(y, y_, 0.0);
-    add_rows<1>(totals, x, is_paired ? y : nullptr, 0, width_);
+    const double* second = is_paired ? y : x;
+    for (int c = 0; totals.wanted.sum && c < width_; ++c) {
+      running_total sum = running_total::in(totals.sum, first_ + c);
+      sum.add_carefully(x[c]);
+      sum.store(totals.sum, first_ + c);
+    }
+    for (int c = 0; totals.wanted.products && c < width_; ++c) {
+      running_total sum = running_total::in(totals.products, first_ + c);
+      sum.add_product(x[c], second[c]);
+      sum.store(totals.products, first_ + c);
+    }
   }
 
   void add_extremes(panel_totals& totals, int64_t row) const {
     const ordering<T> order(type_);
     for (int c = 0; c < width_; ++c) {
       const uint64_t key = order.key(to_bits(x_[c]));
-      const bool is_first = totals.lowest_row[c] == nowhere;
-      const bool is_lower = (is_number_[c] != 0) & (is_first | (key < totals.lowest[c]));
-      const bool is_higher = (is_number_[c] != 0) & (is_first | (key > totals.highest[c]));
-      totals.lowest[c] = is_lower ? key : totals.lowest[c];
-      totals.lowest_row[c] = is_lower ? row : totals.lowest_row[c];
-      totals.highest[c] = is_higher ? key : totals.highest[c];
-      totals.highest_row[c] = is_higher ? row : totals.highest_row[c];
-      totals.nan_row[c] = least(totals.nan_row[c], is_nan_[c] != 0 ? row : nowhere);
+      note_ends(totals, first_ + c, is_number_[c] != 0, key, row, key, row);
+      totals.nan_row[first_ + c] = least(totals.nan_row[first_ + c], is_nan_[c] != 0 ? row : nowhere);
     }
   }
 
@@ -93,10 +97,10 @@ class staged_row {
     panel_totals::sums& sums = totals.exponentials;
     for (int c = 0; c < width_; ++c) {
       const auto term = term_of<Precision>(x_[c], T{}, order, is_number_[c] != 0);
-      running_total sum = running_total::in(sums, c);
+      running_total sum = running_total::in(sums, first_ + c);
       sum.add_carefully(term.as_double());
-      sum.mass += term.is_too_small() ? underflow_slack : 0;
-      sum.store(sums, c);
+      sum.doubt += term.is_too_small() ? underflow_slack : 0;
+      sum.store(sums, first_ + c);
     }
   }
 
@@ -129,6 +133,7 @@ class staged_row {
     }
   }
 
+  int first_;
   int width_;
   dtype type_;
   T x_[panel_totals::max_width];
@@ -138,27 +143,50 @@ class staged_row {
 };
 
 template <class T>
-void add_panel(panel_totals& totals, const panel& in, const settings& settings) {
+HWY_NOINLINE void add_staged(panel_totals& totals, const panel& in, int first_row, int last_row, int first, int width,
+                             const settings& settings) {
   const auto [sum, products, exponentials, extremes] = totals.wanted;
-  bool has_added_sums = false;
-  if constexpr (std::floating_point<T>) {
-    if ((sum || products) && in.keep == nullptr && !totals.looks_for_nans) {
-      add_all_rows<T>(totals, in);
-      has_added_sums = true;
-      for (int c = 0; !extremes && !exponentials && c < in.width; ++c) totals.numbers[c] += in.rows;
-      if (!extremes && !exponentials) return;
-    }
-  }
-  for (int row = 0; row < in.rows; ++row) {
-    const staged_row<T> staged(in, row, settings.type);
+  for (int row = first_row; row < last_row; ++row) {
+    const staged_row<T> staged(in, row, first, width, settings.type);
     staged.count(totals);
-    if ((sum || products) && !has_added_sums) staged.add_sums(totals, in.second != nullptr);
+    if (sum || products) staged.add_sums(totals, in.second != nullptr);
     if (extremes) staged.add_extremes(totals, in.first_row + row);
     if (exponentials) {
       with_term_precision<T>(
           settings, [&](auto precision) { staged.template add_exponentials<decltype(precision)::value>(totals); });
     }
   }
+}
+
+template <class T, int Width>
+HWY_NOINLINE void add_tile(panel_totals& totals, const panel& in, int row, int column, const settings& settings) {
+  const tile<T, Width> values(in, row, column);
+  const int rows = least(in.rows - row, +values.max_rows);
+  if (in.ahead != 0) values.prefetch(in.ahead);
+  if (totals.wanted.extremes && !values.try_add_extremes(totals, ordering<T>(settings.type), in.first_row + row)) {
+    return add_staged<T>(totals, in, row, row + rows, column, Width, settings);
+  }
+  if constexpr (float_element<T>) {
+    if (totals.wanted.sum || totals.wanted.products) values.add_sums(totals, in.second != nullptr, settings.has_wide_result);
+  }
+  for (int c = 0; c < Width; ++c) totals.numbers[column + c] += rows;
+}
+
+template <class T>
+void add_panel(panel_totals& totals, const panel& in, const settings& settings) {
+  const auto [sum, products, exponentials, extremes] = totals.wanted;
+  const bool has_sums = sum || products;
+  const bool suits_tiles = in.keep == nullptr && !exponentials && settings.type != dtype::boolean &&
+                           (has_sums ? float_element<T> && !totals.looks_for_nans : extremes);
+  constexpr int wide = 64;
+  constexpr int narrow = 16;
+  const int tiled = suits_tiles ? in.width / narrow * narrow : 0;
+  for (int row = 0; row < in.rows; row += tile<T, wide>::max_rows) {
+    int column = 0;
+    for (; column + wide <= tiled; column += wide) add_tile<T, wide>(totals, in, row, column, settings);
+    for (; column < tiled; column += narrow) add_tile<T, narrow>(totals, in, row, column, settings);
+  }
+  if (tiled < in.width) add_staged<T>(totals, in, 0, in.rows, tiled, in.width - tiled, settings);
 }
 
 void add(panel_totals& totals, const panel& in, const settings& settings) {

@@ -30,7 +30,7 @@ HWY_NOINLINE void estimate_columns(const panel_totals& HWY_RESTRICT totals, int 
   using sums = record<entry<sum_statistic<T>, estimate>, entry<products_statistic<T>, estimate>>;
   for (int c = 0; c < width; ++c) {
     const double n = totals.numbers[c];
-    const sums both{running_total::in(totals.sum, c).after(n), {running_total::in(totals.products, c).after(n)}};
+    const sums both{running_total::in(totals.sum, c), {running_total::in(totals.products, c)}};
     const estimate result = op.template estimate<T>(both, n, Wide);
     into.head[c] = result.head;
     into.tail[c] = result.tail;
@@ -89,7 +89,7 @@ inline bool decide_logsumexp(const panel_totals& totals, int c, const settings& 
     using extremes = extremes_statistic<T>;
     using key = typename extremes::key;
     using summary = record<entry<extremes, typename extremes::total>, entry<exponentials_statistic<T>, enclosed>>;
-    const auto [head, tail, doubt] = running_total::in(totals.exponentials, c).after(totals.numbers[c]);
+    const auto [head, tail, doubt] = estimate{running_total::in(totals.exponentials, c)};
     const summary both{{0, 0, totals.nan_row[c], static_cast<key>(totals.lowest[c]), static_cast<key>(totals.highest[c])},
                        {widened({head, tail, tail}, 2 * doubt)}};
     decided = logsumexp{}.decide<T>(both, settings, {to, nullptr});

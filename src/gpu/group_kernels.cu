@@ -5,6 +5,8 @@
 namespace gridfold::detail {
 
 extern template struct preparing<void>;
+extern template void clear<void>(const gpu_call&, std::span<char>);
+extern template void cut_into_chunks<void>(const gpu_call&, const chunking&);
 
 template <class T>
 void run_requests_on_gpu(gpu_call& call, const dynamic::groups& all, std::span<const dynamic::request> requests) {

@@ -1,5 +1,6 @@
 // What comes before a traversal, compiled once for all encodings.
 #include "gpu/upload.cuh"
+#include "gridfold/gpu/groups/chunks.cuh"
 #include "gridfold/gpu/groups/prepare.cuh"
 
 namespace gridfold::detail {
@@ -28,15 +29,18 @@ size_t send(const gpu_call& call, int64_t* to, std::span<const int64_t> words) {
 }  // namespace
 
 template struct preparing<void>;
+template void clear<void>(const gpu_call&, std::span<char>);
+template void cut_into_chunks<void>(const gpu_call&, const chunking&);
 
 const int64_t* upload(gpu_call& call, std::span<const int64_t> words) {
   // A launch copies all of its argument, which can have 32,764 bytes.
   constexpr size_t few = 500;
   constexpr size_t most = 4090;
   auto* const table = call.scratch().take<int64_t>(std::ssize(words));
+  if (getenv("UPLOAD")) { cudaMemcpyAsync(table, words.data(), words.size_bytes(), cudaMemcpyHostToDevice, call.stream()); return table; } // TUNE
   for (size_t sent = 0; sent < words.size();) {
     const auto rest = words.subspan(sent);
-    sent += rest.size() <= few ? send<few>(call, table + sent, rest) : send<most>(call, table + sent, rest);
+    sent += rest.size() <= few || getenv("SMALL") ? send<few>(call, table + sent, rest) : send<most>(call, table + sent, rest);
   }
   return table;
 }

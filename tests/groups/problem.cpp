@@ -232,7 +232,8 @@ void expect_as_alone(const std::vector<member_list>& groups, const std::vector<q
                                               << " of " << values.x.size() << " values";
     }
   }
-  if (!testing::Test::HasFailure()) EXPECT_EQ(got.seen, expected_fault);
+  if (testing::Test::HasFailure()) return;
+  EXPECT_EQ(got.seen, expected_fault);
 }
 
 void check_groups(bool gpu, const grouped_problem& given, std::mt19937_64& random) {
@@ -246,7 +247,8 @@ void check_groups(bool gpu, const grouped_problem& given, std::mt19937_64& rando
   expect_as_alone(groups, questions, together, given.if_empty);
   for (size_t i = 0; i < questions.size() && !testing::Test::HasFailure(); ++i) {
     const bool has_own_family = std::ranges::count(std::vector<std::string>{"sum", "mean", "var", "norm", "argmax"}, questions[i].op) != 0;
-    if (has_own_family) EXPECT_TRUE(ask(gpu, given, {questions[i]}, std::ssize(groups)).bits[0] == together.bits[i]) << questions[i].op << " alone";
+    if (!has_own_family) continue;
+    EXPECT_TRUE(ask(gpu, given, {questions[i]}, std::ssize(groups)).bits[0] == together.bits[i]) << questions[i].op << " alone";
   }
 }
 

@@ -82,9 +82,10 @@ GRIDFOLD_INLINE int leading_zeros(uint64_t value) {
 }
 
 /// Of a value that is not zero.
-GRIDFOLD_INLINE int trailing_zeros(uint64_t value) {
+template <class Integer>
+GRIDFOLD_INLINE int trailing_zeros(Integer value) {
 #ifdef __CUDA_ARCH__
-  return __ffsll(static_cast<long long>(value)) - 1;
+  return (sizeof value == 8 ? __ffsll(static_cast<long long>(value)) : __ffs(static_cast<int>(value))) - 1;
 #else
   return __builtin_ctzll(value);
 #endif
@@ -93,9 +94,10 @@ GRIDFOLD_INLINE int trailing_zeros(uint64_t value) {
 /// The least power of two that is not below `count`, which is 1 to 2^31.
 GRIDFOLD_INLINE unsigned power_of_two_from(unsigned count) { return 1U << (63 - leading_zeros(2 * count - 1)); }
 
-GRIDFOLD_INLINE int count_ones(uint64_t value) {
+template <class Unsigned>
+GRIDFOLD_INLINE int count_ones(Unsigned value) {
 #ifdef __CUDA_ARCH__
-  return __popcll(value);
+  return sizeof value == 8 ? __popcll(value) : __popc(static_cast<unsigned>(value));
 #else
   return __builtin_popcountll(value);
 #endif

@@ -14,8 +14,10 @@ struct integers {
   dtype type = dtype::int64;  ///< Of 32 or 64 bits.
   int64_t size = 0;
 
+  GRIDFOLD_INLINE bool is_wide() const { return type == dtype::int64 || type == dtype::uint64; }
+
   GRIDFOLD_INLINE int64_t operator[](int64_t i) const {
-    if (type >= dtype::int64 || type == dtype::uint64) return static_cast<const int64_t*>(data)[i];
+    if (is_wide()) return static_cast<const int64_t*>(data)[i];
     const int32_t narrow = static_cast<const int32_t*>(data)[i];
     return type == dtype::int32 ? int64_t{narrow} : int64_t{static_cast<uint32_t>(narrow)};
   }

@@ -51,7 +51,8 @@ class columns {
 
   /// Calls `add_all()`, which calls `add`; and again if the sums met a NaN that they were not looking for.
   template <class AddAll>
-  void fill(int width, AddAll add_all) {
+  void fill(int width, int64_t length, AddAll add_all) {
+    totals_->may_tie = length <= 1024;
     for (bool is_spoilt = true; is_spoilt;) {
       loops_.clear(*totals_, width);
       clear(width);

@@ -36,7 +36,7 @@ class group_worker {
     const int64_t begin = first + least(piece * each, length);
     const int64_t end = first + least((piece + 1) * each, length);
     if (plan_.folds > 1 && lies_in_rows()) return add_folded(at.width, begin, end);
-    columns_->fill(at.width, [&] {
+    columns_->fill(at.width, length, [&] {
       for (int64_t position = begin; position < end;) position += add_rows(at, position, end);
     });
     if (source_.parts.rows() == nullptr) return;
@@ -108,33 +108,41 @@ class group_worker {
   /// Returns how many positions it took.
   int add_rows(const site& at, int64_t position, int64_t end) {
     const bool is_gathered = source_.parts.rows() != nullptr;
-    const int most = lies_in_rows() ? (is_gathered ? 1 : 32) : buffer_size / at.width;
+    const int most = lies_in_rows() ? (is_gathered ? 1 : 16) : buffer_size / at.width;
     const auto rows = static_cast<int>(least<int64_t>(map_.rest_of_run(position, end), most));
     if (lies_in_rows()) {
       const auto [x, y] = source_.address(at.feature, source_.index_of(position));
-      columns_->add({x, y, nullptr, map_.run.stride[of_values], rows, at.width, position});
+      const int64_t ahead = is_gathered ? 0 : end - position > 16 ? 16 * map_.run.stride[of_values] : at.width;
+      columns_->add({x, y, nullptr, map_.run.stride[of_values], rows, at.width, position, ahead * value_bytes});
       return rows;
     }
+    int64_t ahead = 0;
     if (element<T> && !is_gathered && source_.is_contiguous_in(map_.run)) {
       const auto [x, y] = source_.address(at.feature, position);
       loops_.transpose(sizeof(T), x, map_.across.stride[of_values], at.width, rows, buffer_.x());
+      // If the runs lie end to end, so do the panels: this much of the next is fetched while these rows are added.
+      if (const int64_t run = map_.run.extent.value; map_.across.stride[of_values] == run) {
+        const int64_t within = position % run;
+        ahead = reinterpret_cast<intptr_t>(x) - reinterpret_cast<intptr_t>(buffer_.x()) +
+                (run * at.width + within * (at.width - 1)) * value_bytes;
+      }
       if (y != nullptr) loops_.transpose(sizeof(T), y, map_.across.stride[of_second], at.width, rows, buffer_.y());
     } else {
       for (int c = 0; c < at.width; ++c) source_.copy(at.feature + c, position, rows, buffer_, c, at.width);
     }
-    columns_->add({buffer_.x(), buffer_.y(), source_.mask != nullptr ? buffer_.keep() : nullptr, at.width, rows, at.width, position});
+    columns_->add({buffer_.x(), buffer_.y(), source_.mask != nullptr ? buffer_.keep() : nullptr, at.width, rows, at.width, position, ahead});
     return rows;
   }
 
   void add_folded(int line, int64_t begin, int64_t end) {
     const int folds = plan_.folds;
     const int width = line * folds;
-    columns_->fill(width, [&] {
+    columns_->fill(width, end - begin, [&] {
       for (int64_t position = begin; position < end;) {
         const auto rows = static_cast<int>(least<int64_t>((end - position) / folds, 32));
         const auto [x, y] = source_.address(0, position);
         const int used = rows > 0 ? width : static_cast<int>(end - position) * line;
-        columns_->add({x, y, nullptr, width, greatest(rows, 1), used, (position - begin) / folds});
+        columns_->add({x, y, nullptr, width, greatest(rows, 1), used, (position - begin) / folds, 16 * width * value_bytes});
         position += greatest(rows, 1) * int64_t{folds};
       }
     });
@@ -166,7 +174,7 @@ class group_worker {
     }
     const auto width = static_cast<int>(chosen_.size());
     if (width == 0) return;
-    columns_->fill(width, [&] {
+    columns_->fill(width, longest, [&] {
       for (int row = 0; row < longest; row += buffer_size / width) add_ragged(row, least(buffer_size / width, longest - row));
     });
     columns_->renumber(width, [&](int c, int64_t row) { return source_.index_of(chosen_[c].begin + row); });
@@ -188,6 +196,7 @@ class group_worker {
     columns_->add({buffer_.x(), buffer_.y(), buffer_.keep(), width, rows, width, first_row});
   }
 
+  static constexpr int64_t value_bytes = sizeof(T);
   static constexpr int buffer_size = sizeof(T) <= 64 ? panel_values : panel_totals::max_width;
 
   const cpu_source<Reader>& source_;

@@ -14,6 +14,7 @@ struct panel {
   int rows;
   int width;
   int64_t first_row;  ///< What extremes record for row 0.
+  int64_t ahead = 0;  ///< In bytes, from each value to one that will soon be wanted.
 };
 
 /// The built-in statistics that have vector loops, for each column.
@@ -24,11 +25,11 @@ struct panel_totals {
   template <class T>
   using column = T[max_width + 8];
 
-  /// The sum of n terms is within 4 (n + 2) 2^-53 mass of head + tail.
+  /// An `estimate` for each.
   struct sums {
     column<double> head;
     column<double> tail;
-    column<double> mass;
+    column<double> doubt;
   };
 
   struct choice {
@@ -40,6 +41,9 @@ struct panel_totals {
 
   /// Otherwise the sums take floats as they come, which is faster, and a NaN spoils them.
   bool looks_for_nans;
+
+  /// The groups are so short that sums of doubles often lie exactly between two results.
+  bool may_tie;
 
   alignas(64) column<double> numbers;
   column<double> nans;

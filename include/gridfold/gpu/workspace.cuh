@@ -1,6 +1,7 @@
 // The scratch of one grouped call, whose size depends on the input. All of it goes back in stream order.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "gridfold/gpu/scratch.cuh"
@@ -88,16 +89,16 @@ class workspace {
   workspace(const workspace&) = delete;
   workspace& operator=(const workspace&) = delete;
 
-  /// Calls `take_arrays(arena&)` to measure, and again on real memory.
+  /// Calls `take_arrays(arena&)` to measure, and again on real memory. Returns the part that must be zeroed.
   template <class Take>
-  void carve(Take take_arrays) {
+  std::span<char> carve(Take take_arrays) {
     arena measure(nullptr);
     take_arrays(measure);
-    if (measure.used() == 0) return;
+    if (measure.used() == 0) return {};
     char* const base = allocate(measure.used());
     arena real(base);
     take_arrays(real);
-    if (real.zeroed() != 0) check_cuda(cudaMemsetAsync(base, 0, real.zeroed(), stream_), "clear scratch");
+    return {base, real.zeroed()};
   }
 
   template <class T>

@@ -29,7 +29,7 @@ struct extreme_value {
   template <class T>
   GRIDFOLD_INLINE static void put(bits_of<T> bits, dtype type, result_writer out) {
     if (out.to.type == type) {
-      out.put_bits(is_nan(detail::bit_cast<T>(bits)) ? when_empty(type) : bits);
+      out.store(is_nan(detail::bit_cast<T>(bits)) ? static_cast<bits_of<T>>(when_empty(dtype_of<T>)) : bits);
     } else if constexpr (float_element<T>) {
       out.put_bits(convert(out.format(), format_of<T>(), bits));
     } else {
@@ -58,8 +58,8 @@ struct extreme_index {
   template <class T, class Totals>
   GRIDFOLD_INLINE void finish(const Totals& totals, const settings& settings, result_writer out) const {
     const auto& total = get<extremes_statistic<T>>(totals);
-    if (total.has_nan(settings.skip_nan)) return out.put_bits(total.nan_index);
-    out.put_bits(total.is_empty() ? -1 : Highest ? total.highest_index : total.lowest_index);
+    if (total.has_nan(settings.skip_nan)) return out.put_index(total.nan_index);
+    out.put_index(total.is_empty() ? -1 : Highest ? total.highest_index : total.lowest_index);
   }
 };
 

@@ -91,6 +91,7 @@ struct result_writer {
     if ((bytes & 8) != 0) store(bits);
   }
 
+  GRIDFOLD_INLINE void put_index(int64_t index) const { store(index); }
   GRIDFOLD_INLINE void put_rounded(unrounded value) const { put_bits(round_to(format(), value)); }
   GRIDFOLD_INLINE void put_nan() const { put_bits(format().quiet_nan()); }
   GRIDFOLD_INLINE void put_infinity(bool negative) const {
@@ -131,15 +132,7 @@ struct result_writer {
     put_bits(in_its_place);
   }
 
- private:
-  template <class R>
-  GRIDFOLD_INLINE bool try_put_float(estimate value) const {
-    bits_of<R> bits = 0;
-    const bool decided = try_round<R>(value, bits);
-    store(bits);
-    return decided;
-  }
-
+  /// For bits of the very size of the result.
   template <class Bits>
   GRIDFOLD_INLINE void store(Bits bits) const {
 #ifdef __CUDA_ARCH__
@@ -147,6 +140,15 @@ struct result_writer {
 #else
     memcpy(to.address, &bits, sizeof bits);
 #endif
+  }
+
+ private:
+  template <class R>
+  GRIDFOLD_INLINE bool try_put_float(estimate value) const {
+    bits_of<R> bits = 0;
+    const bool decided = try_round<R>(value, bits);
+    store(bits);
+    return decided;
   }
 };
 

@@ -36,7 +36,7 @@ template <class Operation>
 GRIDFOLD_INLINE bool put_from_census(const task<Operation>& task, census counted, bool skip_nan, result_writer out) {
   const bool has_nan = counted.nans != 0 && !skip_nan;
   if constexpr (std::same_as<Operation, count> || std::same_as<Operation, nans>) {
-    out.put_bits(std::same_as<Operation, nans> ? counted.nans : counted.numbers + (has_nan ? counted.nans : 0));
+    out.put_index(std::same_as<Operation, nans> ? counted.nans : counted.numbers + (has_nan ? counted.nans : 0));
     return true;
   } else if constexpr (folded<Operation>) {
     return false;
@@ -47,7 +47,11 @@ GRIDFOLD_INLINE bool put_from_census(const task<Operation>& task, census counted
     }
     const bool is_empty = counted.numbers == 0 && !has_nan;
     if (!is_empty && !is_nan) return false;
-    out.put_bits(is_empty ? task.when_empty : out.format().quiet_nan());
+    if constexpr (Operation::yields == result_kind::index) {
+      out.put_index(static_cast<int64_t>(task.when_empty));
+    } else {
+      is_empty ? out.put_bits(task.when_empty) : out.put_nan();
+    }
     return true;
   }
 }
@@ -60,7 +64,10 @@ GRIDFOLD_INLINE bool conclude(const Job& job, const task<Operation>& task, const
   const census counted = get<census>(summary);
   const result_writer out = writer_at(task, index, job.faults);
   if (put_from_census(task, counted, job.settings.skip_nan, out)) return true;
-  if constexpr (on_sums<Operation>) {
+  if constexpr (std::same_as<Operation, infs>) {
+    out.put_index(0);
+    return is_finite(get<sum_statistic<T>>(summary).head);
+  } else if constexpr (on_sums<Operation>) {
     return decide<T>(task.op, summary, static_cast<double>(counted.numbers), out);
   } else if constexpr (std::same_as<Operation, logsumexp>) {
     return task.op.template decide<T>(summary, job.settings, out);
@@ -100,6 +107,8 @@ Job ready_for_groups(Job job, const std::optional<fallback>& if_empty) {
     if (task.to.address == nullptr) return;
     if (task.to.stride == 0) task.to.stride = result_bytes(task);
     if constexpr (!folded<Operation>) {
+      job.settings.finds_lowest |= Operation::id == operation::argmin;
+      job.settings.finds_highest |= Operation::id == operation::argmax;
       job.settings.has_wide_result |= task.to.type == dtype::float64;
       task.op.template finish<typename Job::encoding>(nothing, for_nothing, {{&task.when_empty, task.to.type}, nullptr});
       if (if_empty && Operation::id > operation::infs) task.when_empty = bits_of_fallback(*if_empty, task.to.type);

@@ -32,11 +32,11 @@ inline panel_plan plan_panels(const group_map& map, int64_t parts, bool by_rows,
                          map.outer_reduced == 0 && map.length >= 1024;
 
   panel_plan plan{};
-  plan.folds = is_narrow && may_fold ? static_cast<int>(512 / line) : 1;
+  plan.folds = is_narrow && may_fold ? static_cast<int>(512 / line >= 16 ? 512 / line / 16 * 16 : 8) : 1;
   plan.is_regular = line >= 8 || plan.folds > 1;
   plan.is_alone = !by_rows && map.length > longest_among_unequal &&
                   (!plan.is_regular || (run_stride == 1 && map.run.extent.value * value_bytes >= 8192));
-  plan.width = are_columns && plan.is_regular ? 1024 : map.length <= 16 * parts ? 256 : 32;
+  plan.width = are_columns && plan.is_regular ? 1024 : map.length <= 16 * parts ? 256 : 64;
   plan.panels_in_line = divide_up<int64_t>(line, plan.width);
   plan.panels = plan.is_alone     ? groups
                 : plan.is_regular ? groups / line * plan.panels_in_line

@@ -102,18 +102,6 @@ inline int64_t distance_between_turns(const group_map& map, int64_t groups) {
   return runs_forward(map) && is_steady && groups < map.groups() && GRIDFOLD_TUNE("AHEAD", 1) ? map.feature_offset(of_values, groups) : 0;
 }
 
-/// How many elements beyond what a lane reads now it will read next: in its run, or in its next turn. 0 if not known.
-inline int64_t distance_ahead(const group_map& map, const axes_plan& plan, const team_limits& limits) {
-  if (!runs_forward(map) || GRIDFOLD_TUNE("AHEAD", 1) == 0) return 0;
-  const int64_t in_batch = int64_t{greatest(64 / limits.value_bytes, 1)} << plan.team.sharing;
-  const bool is_brief = plan.piece_length <= GRIDFOLD_TUNE("BRIEF", 4) * in_batch;
-  if (is_brief && plan.pieces == 1 && map.outer_reduced == 0) {
-    return distance_between_turns(map, int64_t{limits.resident_warps} * warp_size >> plan.team.width);
-  }
-  if (map.run.extent.value <= 2 * in_batch) return map.outer_reduced > 0 ? map.outer[0].stride[of_values] : 0;
-  return GRIDFOLD_TUNE("AHEAD", 1) * in_batch * map.run.stride[of_values];
-}
-
 /// Segments are dealt out in chunks of equal cost. A row costs 1, and a segment this much besides.
 inline constexpr int64_t segment_cost = 8;
 
@@ -128,7 +116,9 @@ inline segments_plan plan_segments(const group_map& map, const team_limits& limi
   const int64_t tiles = greatest<int64_t>(divide_up(map.features.value, int64_t{1} << spacing), 1);
   const int64_t cost = map.length + segment_cost * map.parts;
   const int64_t least_cost = greatest((4096 / limits.value_bytes) >> spacing, 64);
-  const int64_t wanted = GRIDFOLD_TUNE("ROUNDS", 4) * limits.resident_warps / tiles;
+  // Where segments are short, their costs are least well known, and smaller chunks even that out.
+  const int64_t rounds = map.length >= 128 * map.parts ? GRIDFOLD_TUNE("ROUNDL", 1) : GRIDFOLD_TUNE("ROUNDS", 3);
+  const int64_t wanted = rounds * limits.resident_warps / tiles;
   return {spacing, divisor::of(tiles), greatest(least(wanted, cost / least_cost), 2 * cost / longest_piece + 1)};
 }
 
@@ -137,7 +127,6 @@ inline segments_plan plan_segments(const group_map& map, const team_limits& limi
 struct redo_plan {
   int64_t piece_length;
   int slots;
-  int neighbours;  ///< As a logarithm: how many consecutive groups a warp takes, one to a lane.
 };
 
 /// In a redo, a lane takes a group of up to this many values by itself.
@@ -148,8 +137,19 @@ inline redo_plan plan_redo(const group_map& map) {
   const int64_t size = map.length * map.features.value;
   const int64_t length = least(greatest<int64_t>(divide_up(size, most_slots), 4096), int64_t{1} << 25);
   const int64_t slots = map.length <= length ? 0 : least(map.groups(), most_slots);
-  const bool are_short = size <= longest_for_one_lane * map.groups();
-  return {length, static_cast<int>(slots), are_short ? log_warp_size : 0};
+  return {length, static_cast<int>(slots)};
+}
+
+struct redo_shape {
+  int64_t warps;
+  int span;  ///< How many consecutive groups a lane looks at; or 0 if they are long, and must be spread over the warps.
+};
+
+inline redo_shape shape_redo(const group_map& map, int64_t resident_warps) {
+  const int64_t size = map.length * map.features.value;
+  if (size > longest_for_one_lane * map.groups()) return {least(resident_warps, map.groups() + size / 4096), 0};
+  const int64_t rounds = map.groups() / (resident_warps * warp_size);
+  return {least(resident_warps, map.groups() / warp_size + size / 4096 + 1), 1 << lanes_for(rounds / 8)};
 }
 
 }  // namespace gridfold::detail

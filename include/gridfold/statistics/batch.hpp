@@ -178,11 +178,7 @@ struct batch {
     mask nans = 0;
     if constexpr (float_element<T>) {
       const auto test = [](word_of<T> w) { return packed<T>::nan(w); };
-      const auto quick_test = [=](word_of<T> w) {
-        if constexpr (sizeof(T) == 4) return is_nan(detail::bit_cast<T>(w)) ? 1U : 0U;
-        else return test(w);
-      };
-      if (any(quick_test)) nans = which(test);
+      if (any(test)) nans = which(test);
       keep &= ~nans;
     }
     return nans;

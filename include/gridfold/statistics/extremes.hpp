@@ -108,12 +108,53 @@ struct extremes_statistic {
     if (beats(range, so_far)) set_records(so_far, values, range, order);
   }
 
- private:
   struct key_range {
     key lowest;
     key highest;
   };
 
+  /// Of no values, the identity's keys.
+  template <bool Masked, class Batch>
+  GRIDFOLD_INLINE static key_range range_of(const Batch& values, ordering<T> order) {
+    key lowest = ~key{0};
+    key highest = 0;
+    GRIDFOLD_UNROLL
+    for (int i = 0; i < Batch::words; ++i) {
+      const key keys = order.keys(values.word(i));
+      if constexpr (Masked && packed<T>::count == 1) {
+        lowest = least(lowest, values.keeps(i) ? keys : lowest);
+        highest = greatest(highest, values.keeps(i) ? keys : highest);
+      } else {
+        const key kept = Masked ? values.kept_bits(i) : ~key{0};
+        lowest = better<false>(lowest, keys | ~kept);
+        highest = better<true>(highest, keys & kept);
+      }
+    }
+    if (Masked && values.keep == 0) return {~key{0}, 0};
+    if constexpr (sizeof(T) < 4) {
+      return {least(lowest, lowest << 16) >> (32 - packed<T>::bits),
+              greatest(highest, highest << 16) >> (32 - packed<T>::bits)};
+    } else {
+      return {lowest, highest};
+    }
+  }
+
+  /// Which is the first kept value that has these bits, of which there must be one.
+  template <class Batch>
+  GRIDFOLD_INLINE static int first_match(const Batch& values, bits_of<T> wanted) {
+    if constexpr (packed<T>::count == 1) {
+      uint32_t found = 0;
+      GRIDFOLD_UNROLL
+      for (int i = 0; i < Batch::size; ++i) {
+        if (values.word(i) == wanted) found |= 1U << i;
+      }
+      return trailing_zeros(found & values.keep);
+    } else {
+      return trailing_zeros(matches(values, wanted));
+    }
+  }
+
+ private:
   GRIDFOLD_INLINE static bool beats(key_range range, const total& so_far) {
     return warp_any(range.lowest < so_far.lowest || range.highest > so_far.highest);
   }
@@ -150,27 +191,6 @@ struct extremes_statistic {
     }
   }
 
-  /// Of no values, the identity's keys.
-  template <bool Masked, int Packs>
-  GRIDFOLD_INLINE static key_range range_of(const batch<T, Packs>& values, ordering<T> order) {
-    key lowest = ~key{0};
-    key highest = 0;
-    GRIDFOLD_UNROLL
-    for (int i = 0; i < values.words; ++i) {
-      const key keys = order.keys(values.word(i));
-      const key kept = Masked ? values.kept_bits(i) : ~key{0};
-      lowest = better<false>(lowest, keys | ~kept);
-      highest = better<true>(highest, keys & kept);
-    }
-    if (Masked && values.keep == 0) return {~key{0}, 0};
-    if constexpr (sizeof(T) < 4) {
-      return {least(lowest, lowest << 16) >> (32 - packed<T>::bits),
-              greatest(highest, highest << 16) >> (32 - packed<T>::bits)};
-    } else {
-      return {lowest, highest};
-    }
-  }
-
   /// Narrow keys compete in each half of a word. There is no instruction for bytes, so those take turns at the top of
   /// a half, where what lies below them cannot change the winner.
   template <bool Highest>
@@ -195,13 +215,18 @@ struct extremes_statistic {
   }
 
   template <int Packs>
-  GRIDFOLD_INLINE static int64_t find(const batch<T, Packs>& values, bits_of<T> wanted) {
+  GRIDFOLD_INLINE static auto matches(const batch<T, Packs>& values, bits_of<T> wanted) {
     using test = packed<bits_of<T>>;
-    const auto matches = values.which([=](key w) {
+    return values.which([=](key w) {
       if constexpr (test::count == 1) return w == wanted ? test::signs : 0;
       return test::nonzero(w ^ (test::ones * wanted)) ^ test::signs;
     });
-    return matches == 0 ? nowhere : values.index_of(trailing_zeros(matches));
+  }
+
+  template <int Packs>
+  GRIDFOLD_INLINE static int64_t find(const batch<T, Packs>& values, bits_of<T> wanted) {
+    const auto found = matches(values, wanted);
+    return found == 0 ? nowhere : values.index_of(trailing_zeros(found));
   }
 };
 

@@ -1,8 +1,8 @@
 // A statistic for a thread that reads many short groups, and has no table and no warp to help it. Sums are only
 // enclosed, which nearly always settles their results.
 //
-//   add(statistic, pack, place, settings)  takes a batch of one pack
-//   end_batch()                            must follow at least every fourth
+//   add(statistic, pack, place, settings)  takes a batch of a few packs
+//   end_batch()                            must follow at least every fourth pack
 //   summary(origin)                        which `merge` joins to that of other values
 #pragma once
 
@@ -13,10 +13,9 @@
 
 namespace gridfold::detail {
 
-/// Of a pack. Its value i has position `first + i * step`.
+/// What a batch does not say itself.
 struct pack_place {
-  int first;
-  int step;
+  int step;       ///< Between the positions of a pack's values.
   uint32_t nans;  ///< A bit for each value that is kept, and is NaN or has a NaN beside it.
 };
 
@@ -65,28 +64,24 @@ class quick_lane<extremes_statistic<Encoding>, T> {
   GRIDFOLD_INLINE explicit quick_lane(statistic /*stateless*/) {}
 
   template <class Batch>
-  GRIDFOLD_INLINE void add(statistic /*stateless*/, const Batch& values, pack_place place, const settings& settings) {
-    const auto first_of = [=](uint32_t some) { return place.first + trailing_zeros(some) * place.step; };
-    const uint32_t numbers = values.keep & ~place.nans;
-    if (place.nans != 0) nan_at_ = least(nan_at_, first_of(place.nans));
-    if (numbers == 0) return;
-    // An integer may have the identity's key, which it would not beat.
-    if (!float_element<Encoding> && lowest_at_ == nowhere) lowest_at_ = highest_at_ = first_of(numbers);
-
+  GRIDFOLD_INLINE void add(statistic /*stateless*/, Batch values, pack_place place, const settings& settings) {
+    const auto position = [&](unsigned i) {
+      return static_cast<int>(values.first + i / Batch::per_pack * values.pack_stride + i % Batch::per_pack * place.step);
+    };
+    if (place.nans != 0) nan_at_ = least(nan_at_, position(trailing_zeros(place.nans)));
+    values.keep &= ~place.nans;
     const ordering<Encoding> order(settings.type);
-    pack<bits_of<Encoding>, Batch::size> keys;
-    GRIDFOLD_UNROLL
-    for (int i = 0; i < Batch::words; ++i) keys.word[i] = order.keys(values.word(i));
-    GRIDFOLD_UNROLL
-    for (int i = 0; i < Batch::size; ++i) {
-      const bool counts = (numbers >> i & 1) != 0;
-      const int position = place.first + i * place.step;
-      const bool is_lower = counts & (keys[i] < lowest_);
-      const bool is_higher = counts & (keys[i] > highest_);
-      lowest_ = is_lower ? keys[i] : lowest_;
-      lowest_at_ = is_lower ? position : lowest_at_;
-      highest_ = is_higher ? keys[i] : highest_;
-      highest_at_ = is_higher ? position : highest_at_;
+    const auto [lowest, highest] = values.keep == Batch::everything ? statistic::template range_of<false>(values, order)
+                                                                    : statistic::template range_of<true>(values, order);
+    // An integer may have the identity's key, which it would not beat.
+    const bool is_first = !float_element<Encoding> && lowest_ > highest_ && values.keep != 0;
+    if (is_first || lowest < lowest_) {
+      lowest_ = lowest;
+      if (settings.finds_lowest) lowest_at_ = position(statistic::first_match(values, order.value(lowest)));
+    }
+    if (is_first || highest > highest_) {
+      highest_ = highest;
+      if (settings.finds_highest) highest_at_ = position(statistic::first_match(values, order.value(highest)));
     }
   }
 

@@ -16,6 +16,8 @@ struct settings {
   dtype type;  ///< Of the values. Statistics are compiled by width, and read signedness here.
   bool skip_nan;
   bool has_wide_result = false;  ///< Some result is a double, so enclosures must be narrow.
+  bool finds_lowest = false;     ///< Whether a quick lane must find where that end lies.
+  bool finds_highest = false;
 
   // For exponentials only.
   bool is_second_pass = false;

@@ -48,9 +48,8 @@ void enqueue_axes(gpu_call& call, const input<Reader>& values, const group_map& 
     const kernel_facts facts = call.facts_of(axes_kernel<pass>, pass::threads, 0);
     const team_limits limits = limits_of(work.pass, facts);
     work.plan = plan_axes(map, limits);
-    work.pass.runs.look_ahead(distance_ahead(map, work.plan, limits));
     const int64_t places = work.plan.pieces > 1 ? work.plan.pieces * map.groups() : 0;
-    work.pass.take_scratch(call.scratch(), places, [](arena&) {}, [](arena&) {});
+    work.pass.take_scratch(call, places, [](arena&) {}, [](arena&) {});
     const auto blocks = least<int64_t>(facts.resident_blocks, divide_up<int64_t>(work.plan.turns, pass::warps));
     call.launch(axes_kernel<pass>, blocks, pass::threads, 0, work);
   }

@@ -2,9 +2,10 @@
 // that had the others, and writes the results or leaves the group in doubt. No team ever waits for another.
 #pragma once
 
-#include "gridfold/gpu/call.cuh"
 #include "gridfold/gpu/groups/doubts.cuh"
 #include "gridfold/gpu/groups/plain_runs.cuh"
+#include "gridfold/gpu/groups/portions.cuh"
+#include "gridfold/gpu/groups/steps.cuh"
 
 namespace gridfold::detail {
 
@@ -45,16 +46,16 @@ struct group_pass<Reader, Job, Kind, type_list<Statistics...>> {
   summary* partials;   ///< Where the pieces of split groups meet,
   unsigned* arrivals;  ///< and a counter beside each.
 
-  void take_scratch(workspace& scratch, int64_t places, const auto& take_more_zeroed, const auto& take_more) {
+  void take_scratch(gpu_call& call, int64_t places, const auto& take_more_zeroed, const auto& take_more) {
     in_doubt.plan = plan_redo(source.map);
-    scratch.carve([&](arena& from) {
+    clear<dependent<Job, void>>(call, call.scratch().carve([&](arena& from) {
       take_more_zeroed(from);
       in_doubt.take_zeroed(from, source.map.groups());
       arrivals = from.take_zeroed<unsigned>(places);
       in_doubt.take_rest(from);
       partials = from.take<summary>(places);
       take_more(from);
-    });
+    }));
   }
 
   template <class Statistic>
@@ -66,13 +67,14 @@ struct group_pass<Reader, Job, Kind, type_list<Statistics...>> {
     __device__ __forceinline__ explicit gathering(const group_pass& pass)
         : pass_(pass), lanes_(decltype(lanes_)::of(lane<Statistics>(pass.statistic<Statistics>())...)) {}
 
-    /// `Count` is as for `for_each_kept_pack`.
+    /// `Count` is as for `for_each_portion`.
     template <int Count = 0, bool Unrolls = float_element<T> && !Job::has_second_pass, class Batch>
     __device__ __forceinline__ void add(Batch& values, int step) {
       source_type::loader::clean_bools(values, pass_.source.type);
-      kept_ += sizeof values.keep == 4 ? __popc(values.keep) : count_ones(values.keep);
-      for_each_kept_pack<Unrolls ? 4 : 1, Count>(values, step, [&](const auto& one, pack_place place) {
-        if (place.nans != 0) nans_ += __popc(place.nans);
+      kept_ += count_ones(values.keep);
+      constexpr int packs = Count > 0 ? divide_up(Count, +Batch::per_pack) : Unrolls && Batch::size >= 2 * Batch::per_pack ? 2 : 1;
+      for_each_portion<packs, Unrolls || (Count > 0), Count>(values, step, [&](const auto& one, pack_place place) {
+        if (place.nans != 0) nans_ += count_ones(place.nans);
         (get<Statistics>(lanes_).add(pass_.statistic<Statistics>(), one, place, pass_.job.settings), ...);
       });
       (get<Statistics>(lanes_).end_batch(), ...);

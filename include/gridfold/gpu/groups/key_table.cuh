@@ -2,7 +2,7 @@
 // then that to a long sum for each key. An addition that wraps a cell says so, and its carry goes straight to the sum.
 #pragma once
 
-#include "gridfold/gpu/groups/chunks.cuh"
+#include "gridfold/gpu/groups/steps.cuh"
 #include "gridfold/gpu/load.cuh"
 #include "gridfold/ops/summary.hpp"
 #include "gridfold/plan/key_table.hpp"
@@ -169,10 +169,10 @@ bool try_key_table(gpu_call& call, const input<Reader>& values, const group_map&
     if (!plan || map.features.value != 1) return false;
 
     pass argument{values.reader, values.select.mask, map.run, by.first, job, *plan, nullptr, {nullptr, job.faults}};
-    call.scratch().carve([&](arena& from) {
+    clear<dependent<Job, void>>(call, call.scratch().carve([&](arena& from) {
       argument.sink.state = from.take_zeroed<segment_state>(1);
       argument.totals = from.take_zeroed<typename pass::total>(by.count);
-    });
+    }));
     const int processors = call.facts_of(key_table_kernel<pass>, pass::threads, shared_bytes).processors;
     const int64_t blocks = least<int64_t>(processors, map.length / greatest(8 * pass::threads, 4 * plan->keys) + 1);
     call.launch(key_table_kernel<pass>, blocks, pass::threads, plan->cells() * sizeof(int32_t), argument);

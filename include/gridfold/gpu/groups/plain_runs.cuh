@@ -20,16 +20,6 @@ struct plain_runs {
   bool can_pack;
   uintptr_t lowest;  ///< All addresses from this up to `highest` can be read.
   uintptr_t highest;
-  int64_t ahead = 0;
-  uintptr_t prefetch_below = 0;
-  int prefetch_if_left = INT32_MAX;
-
-  /// Has lanes ask L2 for what lies so many elements beyond what they read, wherever that is sure to exist.
-  void look_ahead(int64_t distance) {
-    ahead = distance;
-    if (distance > 0 && highest > distance * sizeof(T)) prefetch_below = highest - distance * sizeof(T);
-    if (distance > 0 && stride == 1) prefetch_if_left = static_cast<int>(least<int64_t>(2 * distance + 2048, INT32_MAX));
-  }
 
   template <class Reader, traversal Kind>
   static plain_runs of(const group_source<Reader, T, Kind>& source) {
@@ -58,33 +48,37 @@ struct plain_runs {
     const int pack_stride = per_pack << mine.sharing;
     int at = mine.in_packs ? mine.rank * per_pack - skew_of(run, per_pack) : mine.rank;
     const T* from = run + at * stride;
+    const int64_t apart = stride << mine.sharing;
 #pragma unroll 1
-    for (; at < length; at += packs * pack_stride, from += packs * pack_stride * stride) {
-      batch_type batch{};
+    for (; at < length; at += packs * pack_stride, from += batch_type::size * apart) {
+      batch_type batch;
       batch.locate(done + at, pack_stride);
       const int left = length - at;
       if (mine.in_packs) {
         read_packs(batch, from, at, left, mine.sharing);
-        prefetch(from + mine.rank * (packs - 1) * per_pack, left);
+      } else if (left > (batch.size - 1) * step) {
+        read_values<true>(batch, from, apart, batch.size);
       } else {
-        const int count = (left + step - 1) >> mine.sharing;
-        const int64_t apart = stride << mine.sharing;
-        if (count >= batch.size) {
-          read_values<true>(batch, from, apart, count);
-        } else {
-          read_values<false>(batch, from, apart, count);
-        }
-        // Between them, the lanes name every line that they will want.
-        prefetch(from + (stride == 1 ? 0 : lane_index() % batch.size) * apart, 0);
+        read_values<false>(batch, from, apart, (left + step - 1) >> mine.sharing);
       }
       use(batch, step);
     }
   }
 
-  /// Up to `Count` values that lie `apart`, into a batch of zeros.
+  /// Makes all packs zero, and keeps the first `count` values.
+  __device__ __forceinline__ static void start(batch_type& into, int count) {
+    into.keep = batch_type::everything >> (batch_type::size - count);
+#pragma unroll
+    for (int p = 0; p < packs; ++p) {
+      into.packs[p] = {};
+      if constexpr (Paired) into.second.packs[p] = {};
+    }
+  }
+
+  /// From 1 to `Count` values that lie `apart`.
   template <bool Whole, int Count = batch_type::size>
   __device__ __forceinline__ void read_values(batch_type& into, const T* from, int64_t apart, int count) const {
-    if (!Whole) into.keep = static_cast<typename batch_type::mask>(low_bits(count));
+    start(into, count);
 #pragma unroll
     for (int i = 0; i < Count; ++i, from += apart) {
       if (!Whole && i % per_pack == 0 && i > 0 && i >= count) break;
@@ -99,11 +93,11 @@ struct plain_runs {
     fill(into, p, from, [](const T* pack) { return *reinterpret_cast<const uint4*>(pack); });
   }
 
-  __device__ __forceinline__ void prefetch(const T* now, int left) const {
-    if (reinterpret_cast<uintptr_t>(now) >= prefetch_below && left <= prefetch_if_left) return;
-    const T* next = now + ahead;
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(next)));
-    if (Paired) asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(beside(next))));
+  /// Asks L2 for a value, if it exists.
+  __device__ __forceinline__ void prefetch(const T* value) const {
+    if (reinterpret_cast<uintptr_t>(value) >= highest) return;
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(value)));
+    if (Paired) asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(beside(value))));
   }
 
  private:
@@ -137,7 +131,8 @@ struct plain_runs {
     const int beyond = left & (pack_stride - 1);
     const int count = least(((left - beyond) >> sharing) + least(beyond, +per_pack), +batch_type::size);
     const int skipped = greatest(-at, 0);
-    into.keep = static_cast<typename batch_type::mask>(low_bits(count)) >> skipped << skipped;
+    start(into, count);
+    into.keep = into.keep >> skipped << skipped;
     const bool is_inside = reinterpret_cast<uintptr_t>(from) >= lowest &&
                            reinterpret_cast<uintptr_t>(from + left + per_pack) <= highest;
     if (__builtin_expect(is_inside, 1)) {

@@ -7,26 +7,9 @@
 #include <cub/device/device_scan.cuh>
 #include <cub/device/device_select.cuh>
 
-#include "gridfold/gpu/groups/chunks.cuh"
+#include "gridfold/gpu/groups/steps.cuh"
 
 namespace gridfold::detail {
-
-/// Calls `use(i)` for each i below `count`, somewhere in the grid.
-template <class Use>
-__device__ __forceinline__ void for_each_index(int64_t count, Use use) {
-#pragma unroll pairs_in_flight
-  for (int64_t i = int64_t{blockIdx.x} * preparing_threads + threadIdx.x; i < count;
-       i += int64_t{gridDim.x} * preparing_threads) {
-    use(i);
-  }
-}
-
-/// Each step below is the argument of its own kernel.
-template <class Step>
-__global__ void __launch_bounds__(preparing_threads) step_kernel(const __grid_constant__ Step step) {
-  wait_for_previous_kernel();
-  step.run();
-}
 
 struct measure_bounds {
   integers begins;
@@ -65,14 +48,31 @@ struct find_key_offsets {
     if (keys.size > 0 && (least(first, last) < 0 || greatest(first, last) >= count)) return sink.report(fault::bad_keys);
     for_each_index(first + 1, [&](int64_t key) { offsets[key] = 0; });
     for_each_index(count - last, [&](int64_t i) { offsets[last + 1 + i] = static_cast<Offset>(keys.size); });
-    for_each_neighbours(keys, keys.size - 1, [&](int64_t row, auto before, auto here) {
-      if (!warp_any(before != here)) return;
-      const bool is_in_range = least<int64_t>(before, here) >= 0 && greatest<int64_t>(before, here) < count;
-      const bool is_good = is_in_range && before <= here;
-      if (!is_good) sink.report(is_in_range ? if_unsorted : fault::bad_keys);
-      fill_range(offsets, is_good ? before + int64_t{1} : 0, is_good ? here + int64_t{1} : 0, static_cast<Offset>(row),
-                 sink);
+    for_each_neighbours(keys, keys.size - 1, [&](const auto& some) {
+      const auto& [row, key] = some;
+      bool is_good = int64_t{key[0]} >= 0 && key[some.pairs] < count;
+#pragma unroll
+      for (int k = 0; k < some.pairs; ++k) is_good &= key[k] <= key[k + 1];
+      if (!is_good) report(some);
+      const bool are_close = is_good && key[some.pairs] - key[0] <= 32;
+#pragma unroll
+      for (int k = 0; k < some.pairs && are_close; ++k) {
+#pragma unroll 1
+        for (auto next = key[k]; next < key[k + 1]; ++next) offsets[next + 1] = static_cast<Offset>(row + k + 1);
+      }
+      if (!warp_any(is_good && !are_close)) return;
+#pragma unroll
+      for (int k = 0; k < some.pairs; ++k) {
+        fill_range(offsets + 1, is_good ? key[k] : key[k + 1], key[k + 1], static_cast<Offset>(row + k + 1), sink);
+      }
     });
+  }
+
+  __device__ __forceinline__ void report(const auto& some) const {
+    bool is_in_range = true;
+#pragma unroll
+    for (const int64_t key : some.value) is_in_range &= key >= 0 && key < count;
+    sink.report(is_in_range ? if_unsorted : fault::bad_keys);
   }
 };
 
@@ -144,11 +144,6 @@ struct preparing {
   static sorted_rows from_keys(gpu_call& call, const grouping& by, const uint32_t* payload, fault_sink sink);
 
  private:
-  template <class Step>
-  static void launch(const gpu_call& call, int64_t items, const Step& step) {
-    launch_preparing(call, step_kernel<Step>, items, step);
-  }
-
   /// `algorithm(scratch, bytes)` is one of CUB's.
   template <class Algorithm>
   static void run_cub(gpu_call& call, Algorithm algorithm) {
@@ -161,7 +156,7 @@ struct preparing {
 template <class Unused>
 integers preparing<Unused>::from_bounds(gpu_call& call, const grouping& by, int64_t rows, fault_sink sink) {
   auto* const offsets = call.scratch().take<int64_t>(by.count + 1);
-  launch(call, by.count, dependent<Unused, measure_bounds>{by.first, by.second, rows, offsets, sink});
+  launch_step(call, by.count, dependent<Unused, measure_bounds>{by.first, by.second, rows, offsets, sink});
   run_cub(call, [&](auto scratch, size_t& bytes) {
     return cub::DeviceScan::ExclusiveScan(scratch, bytes, offsets, offsets, add_lengths{}, int64_t{0}, by.count + 1,
                                           call.stream());
@@ -173,7 +168,7 @@ template <class Unused>
 integers preparing<Unused>::from_sorted_keys(gpu_call& call, integers keys, int64_t count, fault if_unsorted,
                                              fault_sink sink) {
   const auto with = [&]<class Offset>(Offset* offsets) {
-    launch(call, keys.size + count, find_key_offsets<Offset>{keys, count, offsets, if_unsorted, sink});
+    launch_step(call, keys.size + count, find_key_offsets<Offset>{keys, count, offsets, if_unsorted, sink});
     return integers{offsets, dtype_of<Offset>, count + 1};
   };
   workspace& scratch = call.scratch();
@@ -190,7 +185,7 @@ integers preparing<Unused>::from_runs(gpu_call& call, const grouping& by, fault_
     return cub::DeviceSelect::If(scratch, bytes, thrust::counting_iterator<int64_t>(0), offsets, found, rows,
                                  starts_run{by.first}, call.stream());
   });
-  launch(call, least(rows, by.count),
+  launch_step(call, least(rows, by.count),
          dependent<Unused, report_runs>{by.first, by.count, by.run_keys, by.run_count, found, offsets, sink});
   return {offsets, dtype::int64, by.count + 1};
 }
@@ -209,7 +204,7 @@ auto preparing<Unused>::from_keys(gpu_call& call, const grouping& by, const uint
     if (!is_narrow) missing.narrow_keys = from.take<uint32_t>(rows);
     if (payload == nullptr) missing.rows = from.take<uint32_t>(rows);
   });
-  if (!is_narrow || payload == nullptr) launch(call, rows, missing);
+  if (!is_narrow || payload == nullptr) launch_step(call, rows, missing);
 
   // A key out of range is not lost by sorting on too few bits: the next step sees all of them.
   const uint32_t* keys = is_narrow ? static_cast<const uint32_t*>(by.first.data) : missing.narrow_keys;

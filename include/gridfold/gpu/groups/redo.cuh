@@ -3,65 +3,16 @@
 #pragma once
 
 #include "gridfold/gpu/call.cuh"
-#include "gridfold/gpu/collector.cuh"
 #include "gridfold/gpu/groups/doubts.cuh"
-#include "gridfold/gpu/groups/source.cuh"
+#include "gridfold/gpu/groups/exact_lanes.cuh"
+#include "gridfold/gpu/groups/portions.cuh"
 
 namespace gridfold::detail {
 
-/// One lane's part in an exact sum. The table's cells are zero before and after.
-template <class Statistic>
-class exact_column {
- public:
-  using table = nothing;
-  __device__ explicit exact_column(table& /*none*/) {}
-  __device__ void add(const auto& /*values*/, const settings& /*settings*/) {}
-  __device__ void flush() {}
-  __device__ void gather(bool /*is_alone*/, auto& /*into*/) {}
-};
-
-template <summed Statistic>
-class exact_column<Statistic> {
-  using total = typename Statistic::total;
-
- public:
-  using table = sum_table<total, warp_size>;
-
-  __device__ explicit exact_column(table& cells) : table_(cells), column_(cells, lane_index()) {}
-
-  __device__ __forceinline__ void add(const auto& values, const settings& settings) {
-    if constexpr (requires { lane_.add_alone(values, column_); }) {
-      lane_.add_alone(values, column_);
-    } else {
-      lane_.add(values, column_, settings);
-    }
-  }
-
-  __device__ __forceinline__ void flush() { lane_.flush(column_); }
-
-  /// The settled total of this lane's column, or of all.
-  __device__ __forceinline__ void gather(bool is_alone, total& into) {
-    int first = total::finite_sum::limbs;
-    int last = 0;
-#pragma unroll 1
-    for (int i = 0; i < total::words; ++i) {
-      int32_t& low = table_.cell[i][0][lane_index()];
-      int32_t& high = table_.cell[i][1][lane_index()];
-      int64_t word = low + (int64_t{high} << digit_bits);
-      low = high = 0;
-      if (!is_alone && warp_any(word != 0)) word = merge_crosswise(whole_warp, warp_size, word, limb_sum{});
-      into.word(i) = word;
-      if (word == 0 || i < tally_count) continue;
-      first = least(first, i - tally_count);
-      last = i - tally_count + 1;
-    }
-    into.finite.settle(first, last);
-  }
-
- private:
-  table& table_;
-  typename table::column column_;
-  typename Statistic::lane lane_;
+enum class redo_phase : uint8_t {
+  few_values,  ///< With no tables, where they are so large that they would leave an SM only a few warps.
+  in_tables,
+  second_pass,  ///< Of logsumexp, for groups that have slots.
 };
 
 template <class Reader, class Job, class Statistics = typename Job::statistics>
@@ -72,24 +23,29 @@ struct redo_pass<Reader, Job, type_list<Statistics...>> {
   using T = typename Job::encoding;
   using totals = typename Job::totals;
   using slot = typename doubts<Job>::slot;
-  using tables = record<entry<Statistics, typename exact_column<Statistics>::table>...>;
+  using tables = record<entry<Statistics, typename redo_table<Statistics>::type>...>;
+  static constexpr bool has_large_tables = sizeof(tables) > 12'000;
+  static constexpr int64_t few = has_large_tables ? 64 : 0;
   static constexpr int warps = least<int>(greatest<int>(40'000 / sizeof(tables), 1), 8);
   static constexpr int threads = warps * warp_size;
 
   group_source<Reader, T, traversal::either> source;
   Job job;
   doubts<Job> in_doubt;
-  bool is_second_launch;  ///< For long groups whose logsumexp needs a second pass.
+  redo_phase phase;
+  int span;  ///< How many groups' bits a lane looks at together: a power of two, or 0 for one far from its neighbour's.
 
   __device__ __forceinline__ void run() const {
     wait_for_previous_kernel();
     if (in_doubt.count->any == 0) return;
-    auto* const cells = reinterpret_cast<int32_t*>(&my_tables());
-    for (unsigned i = lane_index(); i < sizeof(tables) / sizeof *cells; i += warp_size) cells[i] = 0;
-    __syncwarp();
     const unsigned warp = blockIdx.x * warps + warp_index();
-    redo_long_groups(warp, gridDim.x * warps);
-    if (!is_second_launch) redo_other_groups(warp, gridDim.x * warps);
+    if (phase != redo_phase::few_values) {
+      auto* const cells = reinterpret_cast<int32_t*>(&my_tables());
+      for (unsigned i = lane_index(); i < sizeof(tables) / sizeof *cells; i += warp_size) cells[i] = 0;
+      __syncwarp();
+      redo_long_groups(warp, gridDim.x * warps);
+    }
+    if (phase != redo_phase::second_pass) redo_other_groups(warp, gridDim.x * warps);
   }
 
  private:
@@ -108,7 +64,7 @@ struct redo_pass<Reader, Job, type_list<Statistics...>> {
     const int64_t each = in_doubt.plan.piece_length;
     for (unsigned first = 0; first < used; first += warp_size) {
       const slot& mine = in_doubt.slots[least(first + lane_index(), used - 1)];
-      const bool is_wanted = first + lane_index() < used && (!is_second_launch || mine.handover.is_needed);
+      const bool is_wanted = first + lane_index() < used && (phase != redo_phase::second_pass || mine.handover.is_needed);
       const int64_t start = (warp + all_warps - mine.first_piece % all_warps) % all_warps * each;
       for (unsigned left = __ballot_sync(whole_warp, is_wanted && start < length_of(mine.group)); left != 0;
            left &= left - 1) {
@@ -121,21 +77,39 @@ struct redo_pass<Reader, Job, type_list<Statistics...>> {
     }
   }
 
+  /// The groups whose bits a warp finds are dealt out to its lanes, so that a few in doubt keep only a few warps busy.
   __device__ __forceinline__ void redo_other_groups(unsigned warp, unsigned all_warps) const {
-    const int neighbours = in_doubt.plan.neighbours;
     const int64_t groups = source.map.groups();
-    const int64_t in_round = (((int64_t{lane_index()} >> neighbours) * all_warps + warp) << neighbours) +
-                             (lane_index() & ((1U << neighbours) - 1));
-    for (int64_t first = 0; first < groups; first += int64_t{all_warps} * warp_size) {
-      const int64_t group = first + in_round;
-      const bool is_wanted = group < groups && (in_doubt.bits[group / 32] >> (group & 31) & 1) != 0;
-      const int64_t length = is_wanted ? length_of(group) : 0;
-      const bool is_short = is_wanted && length <= longest_for_one_lane;
-      if (warp_any(is_short)) redo(is_short ? group : -1, 0, is_short ? length : 0, true, nullptr);
-      for (unsigned left = __ballot_sync(whole_warp, is_wanted && !is_short); left != 0; left &= left - 1) {
-        const int lane = trailing_zeros(left);
-        redo(__shfl_sync(whole_warp, group, lane), 0, __shfl_sync(whole_warp, length, lane), false, nullptr);
+    const int bits = greatest(span, 1);
+    const int64_t in_round = span == 0 ? int64_t{lane_index()} * all_warps + warp : (int64_t{warp} * warp_size + lane_index()) * span;
+    for (int64_t round = 0; round < groups; round += int64_t{all_warps} * warp_size * bits) {
+      const int64_t first = round + in_round;
+      const uint32_t mine = first < groups ? in_doubt.bits[first / 32] >> (first & 31) & low_bits(bits) : 0;
+      int through = __popc(mine);
+      for (int distance = 1; distance < warp_size; distance *= 2) {
+        const int earlier = __shfl_up_sync(whole_warp, through, distance);
+        through += lane_index() >= distance ? earlier : 0;
       }
+      const int found = __shfl_sync(whole_warp, through, warp_size - 1);
+      for (int dealt = 0; dealt < found; dealt += warp_size) {
+        const int wanted = dealt + static_cast<int>(lane_index());
+        int finder = 0;
+        for (int step = warp_size / 2; step > 0; step /= 2) finder += __shfl_sync(whole_warp, through, finder + step - 1) <= wanted ? step : 0;
+        const int from_top = __shfl_sync(whole_warp, through, finder) - wanted;
+        const int64_t group = __shfl_sync(whole_warp, first, finder) + __fns(__shfl_sync(whole_warp, mine, finder), 31, -from_top);
+        redo_one_each(wanted < found ? group : -1);
+      }
+    }
+  }
+
+  __device__ __forceinline__ void redo_one_each(int64_t group) const {
+    const int64_t length = group >= 0 ? length_of(group) : 0;
+    const bool is_wanted = group >= 0 && (length <= few) == (phase == redo_phase::few_values);
+    const bool is_short = is_wanted && length <= longest_for_one_lane;
+    if (warp_any(is_short)) redo(is_short ? group : -1, 0, is_short ? length : 0, true, nullptr);
+    for (unsigned left = __ballot_sync(whole_warp, is_wanted && !is_short); left != 0; left &= left - 1) {
+      const int lane = trailing_zeros(left);
+      redo(__shfl_sync(whole_warp, group, lane), 0, __shfl_sync(whole_warp, length, lane), false, nullptr);
     }
   }
 
@@ -143,14 +117,19 @@ struct redo_pass<Reader, Job, type_list<Statistics...>> {
   __device__ __noinline__ void redo(int64_t group, int64_t first, int64_t count, bool is_alone, slot* shared) const {
     const int64_t part = greatest<int64_t>(group, 0) / source.map.features;
     const int64_t feature = greatest<int64_t>(group, 0) - part * source.map.features.value;
-    second_pass handover = is_second_launch ? shared->handover : second_pass{};
+    second_pass handover = phase == redo_phase::second_pass ? shared->handover : second_pass{};
     settings chosen = job.settings;
     chosen.handover = &handover;
-    chosen.is_second_pass = is_second_launch;
+    chosen.is_second_pass = phase == redo_phase::second_pass;
     bool writes = is_alone ? group >= 0 : lane_index() == 0;
     while (true) {
       uninitialised<totals> found;
-      add_up(part, feature, source.first_position(part) + first, count, is_alone, chosen, found.value);
+      const int64_t begin = source.first_position(part) + first;
+      if (has_large_tables && phase == redo_phase::few_values) {
+        add_up<!has_large_tables>(part, feature, begin, count, true, chosen, found.value);
+      } else {
+        add_up<true>(part, feature, begin, count, is_alone, chosen, found.value);
+      }
       if (shared != nullptr && !(writes && meet(*shared, found.value))) return;
       if (writes) {
         job.for_each_task([&]<class Operation>(const task<Operation>& task) {
@@ -174,11 +153,12 @@ struct redo_pass<Reader, Job, type_list<Statistics...>> {
     }
   }
 
+  template <bool InTables>
   __device__ __forceinline__ void add_up(int64_t part, int64_t feature, int64_t begin, int64_t count, bool is_alone,
                                          const settings& chosen, totals& into) const {
     using extremes = extremes_statistic<T>;
-    auto columns = record<entry<Statistics, exact_column<Statistics>>...>::of(
-        exact_column<Statistics>(get<Statistics>(my_tables()))...);
+    auto columns = record<entry<Statistics, exact_lane<Statistics, InTables>>...>::of(
+        exact_lane<Statistics, InTables>(get<Statistics>(my_tables()), get<Statistics>(into))...);
     auto ends = extremes::identity();
     const int sharing = is_alone ? 0 : log_warp_size;
     for (int64_t done = 0; done < count; done += longest_piece) {
@@ -190,18 +170,18 @@ struct redo_pass<Reader, Job, type_list<Statistics...>> {
                        is_alone ? 0 : static_cast<int>(lane_index()),
                        sharing,
                        false};
-      source.template read<sizeof(T) == 8 ? 2 : 1>(mine, [&](auto& values, int step) {
+      source.template read<InTables && sizeof(T) == 8 ? 2 : 1>(mine, [&](auto& values, int step) {
         batch_loader<Reader, T>::clean_bools(values, source.type);
         (get<Statistics>(columns).add(values, chosen), ...);
         if constexpr (Job::has_second_pass) {
-          for_each_kept_pack<1>(values, step,
+          for_each_portion<1, false>(values, step,
                                 [&](const auto& one, pack_place place) { ends_of_piece.add({}, one, place, chosen); });
         }
       });
       (get<Statistics>(columns).flush(), ...);
       ends = extremes::merge(ends, ends_of_piece.summary(0));
     }
-    (get<Statistics>(columns).gather(is_alone, get<Statistics>(into)), ...);
+    (get<Statistics>(columns).gather(is_alone), ...);
     if constexpr (Job::has_second_pass) get<extremes>(into) = is_alone ? ends : extremes::merge_warp(ends);
   }
 
@@ -247,14 +227,18 @@ void enqueue_redo(const gpu_call& call, const group_source<Reader, T, Kind>& sou
     constexpr size_t shared_bytes = pass::warps * sizeof(typename pass::tables);
     const kernel_facts facts = call.facts_of(redo_kernel<pass>, pass::threads, shared_bytes);
     const group_map& map = source.map;
-    const int64_t busy = (map.groups() >> in_doubt.plan.neighbours) + map.length * map.features.value / 4096 + 1;
-    const auto blocks = least<int64_t>(facts.resident_blocks, divide_up<int64_t>(busy, pass::warps));
-    pass argument{{source.reader, source.mask, source.type, map, source.table}, job, in_doubt, false};
-    call.launch(redo_kernel<pass>, blocks, pass::threads, shared_bytes, argument);
-    argument.is_second_launch = true;
-    if (Job::has_second_pass && in_doubt.plan.slots > 0) {
-      call.launch(redo_kernel<pass>, blocks, pass::threads, shared_bytes, argument);
+    pass argument{{source.reader, source.mask, source.type, map, source.table}, job, in_doubt};
+    const auto launch = [&](redo_phase phase, int resident_blocks, size_t bytes) {
+      const redo_shape shape = shape_redo(map, int64_t{resident_blocks} * pass::warps);
+      argument.phase = phase;
+      argument.span = shape.span;
+      if (GRIDFOLD_TUNE("REDO", 1)) call.launch(redo_kernel<pass>, divide_up<int64_t>(shape.warps, pass::warps), pass::threads, bytes, argument);
+    };
+    if (pass::few > 0 && (Kind == traversal::segments || map.length <= pass::few)) {
+      launch(redo_phase::few_values, facts.processors * 16 / pass::warps, 0);
     }
+    if (map.length > pass::few) launch(redo_phase::in_tables, facts.resident_blocks, shared_bytes);
+    if (Job::has_second_pass && in_doubt.plan.slots > 0) launch(redo_phase::second_pass, facts.resident_blocks, shared_bytes);
   }
 }
 

@@ -1,5 +1,5 @@
 // Groups of any lengths. A warp takes a chunk, looks at 32 of its segments at a time, and chooses teams to suit them.
-// A segment is its first chunk's, unless it is longer than a chunk: then each has the piece that lies within it.
+// A segment is its first chunk's, unless it is longer than an eighth of one: then each has the piece that lies within it.
 #pragma once
 
 #include "gridfold/gpu/groups/chunks.cuh"
@@ -15,6 +15,8 @@ struct segments_work {
   const segment_state* state;
   int64_t* first_segment;
   int lane_values;  ///< A team grows until half of the segments have no more than this for each lane.
+  unsigned longest_tiny;
+  int64_t ahead;    ///< How many elements beyond a tiny segment to prefetch.
 };
 
 /// A warp's place in its chunk. It is in shared memory, which leaves the registers to the values.
@@ -51,7 +53,9 @@ class chunk_reader {
     }
 #pragma unroll 1
     for (__syncwarp(); at_.first < at_.last; inherits = false) {
-      reduce_round(look_at(at_.first + lane_index(), cost, inherits && lane_index() == 0));
+      stretch mine = look_at(at_.first + lane_index(), cost, inherits && lane_index() == 0);
+      if constexpr (Pass::has_runs) reduce_tiny(mine);
+      if (warp_any(mine.count != absent)) reduce_in_teams(mine);
       const int64_t next = at_.first + warp_size;
       __syncwarp();
       if (lane_index() == 0) at_.first = next;
@@ -60,7 +64,14 @@ class chunk_reader {
   }
 
  private:
+  static constexpr int offsets_ahead = 2 * warp_size;
   static constexpr int absent = INT32_MAX;
+
+  /// What the chunk has of a segment.
+  struct stretch {
+    int64_t begin;
+    int count;  ///< Plus `is_split`; or `absent`.
+  };
 
   __device__ __forceinline__ const auto& source() const { return work_.pass.source; }
 
@@ -72,35 +83,77 @@ class chunk_reader {
     return source().table.offsets[segment] - work_.state->first_offset + segment_cost * segment;
   }
 
-  /// Notes what the chunk has of a segment, and returns the count. The cost is zero after a fault.
-  __device__ __forceinline__ int look_at(int64_t segment, int cost, bool is_inherited) const {
-    if (segment >= at_.last) return absent;
-    if (cost == 0) return at_.count[lane_index()] = 0;
+  /// The cost is zero after a fault.
+  __device__ __forceinline__ stretch look_at(int64_t segment, int cost, bool is_inherited) const {
+    if (segment >= at_.last) return {0, absent};
+    if (cost == 0) return {0, 0};
     const segment_table& table = source().table;
-    const int64_t offset = table.offsets[segment];
-    const int64_t length = table.offsets[segment + 1] - offset;
+    int64_t offset = 0;
+    int64_t length = 0;
+    const auto read = [&](const auto* offsets) {
+      offset = offsets[segment];
+      length = offsets[segment + 1] - offsets[segment];
+      if (segment + offsets_ahead >= at_.last) return;
+      asm volatile("prefetch.global.L1 [%0];" ::"l"(__cvta_generic_to_global(offsets + segment + offsets_ahead)));
+    };
+    // They have been checked, so none is negative.
+    table.offsets.is_wide() ? read(static_cast<const int64_t*>(table.offsets.data)) : read(static_cast<const uint32_t*>(table.offsets.data));
     int64_t begin = table.begins.data != nullptr ? table.begins[segment] : offset;
     int count = is_inherited ? absent : static_cast<int>(length);
-    if (__builtin_expect(length > cost, 0)) {
+    if (__builtin_expect(length > cost / 8, 0)) {
       const int64_t start = at_.chunk * cost - cost_before(segment);
       const int64_t skipped = greatest<int64_t>(start, 0);
       begin += skipped;
       count = start < length ? static_cast<int>(least(start + cost, length) - skipped) + chunk_cursor::is_split : absent;
     }
-    at_.begin[lane_index()] = begin;
-    return at_.count[lane_index()] = count;
+    return {begin, count};
+  }
+
+  __device__ __forceinline__ static unsigned lanes_up_to(const stretch& mine, unsigned most) {
+    return __ballot_sync(whole_warp, static_cast<unsigned>(mine.count) <= most);
+  }
+
+  /// If most of the segments are tiny, teams would cost far more than their values. Then a lane takes each group that is
+  /// short enough, eight values at a time, and its segment becomes `absent`.
+  __device__ __forceinline__ void reduce_tiny(stretch& mine) const {
+    const Pass& pass = work_.pass;
+    constexpr int few = least(8, +Pass::runs_type::batch_type::size);
+    if (pass.runs.values == nullptr || count_ones(lanes_up_to(mine, few)) < warp_size / 2) return;
+    const int spacing = work_.plan.spacing;
+    const bool is_mine = static_cast<unsigned>(mine.count) <= work_.longest_tiny;
+    const int64_t my_feature = feature();
+    const auto* const column = pass.runs.values + source().map.feature_offset(of_values, my_feature);
+#pragma unroll 1
+    for (unsigned owner = lane_index() >> spacing; owner < warp_size; owner += warp_size >> spacing) {
+      const int count = __shfl_sync(whole_warp, is_mine ? mine.count : -1, owner);
+      const int64_t begin = __shfl_sync(whole_warp, mine.begin, owner);
+      if (count < 0 || my_feature >= source().map.features.value) continue;
+      typename Pass::gathering all(pass);
+      const auto* from = column + begin * pass.runs.stride;
+#pragma unroll 1
+      for (int done = 0; done < count; done += few, from += few * pass.runs.stride) {
+        typename Pass::runs_type::batch_type values;
+        values.locate(done, values.per_pack);
+        pass.runs.template read_values<false, few>(values, from, pass.runs.stride, least(count - done, +few));
+        pass.runs.prefetch(from + work_.ahead + (lane_index() & ((1U << spacing) - 1) & (few - 1)) * pass.runs.stride);
+        all.template add<few>(values, 1);
+      }
+      pass.conclude_group(at_.first + owner, my_feature, all.summary_from(begin));
+    }
+    if (is_mine) mine.count = absent;
   }
 
   /// Segments of ordinary length get the narrowest teams that suit half of them, and then the others the widest.
-  __device__ __forceinline__ void reduce_round(int count) const {
+  __device__ __forceinline__ void reduce_in_teams(const stretch& mine) const {
+    at_.begin[lane_index()] = mine.begin;
+    at_.count[lane_index()] = mine.count;
     const int spacing = work_.plan.spacing;
     const int widest = log_warp_size - spacing;
-    const unsigned present = __ballot_sync(whole_warp, count != absent);
-    const auto up_to = [&](unsigned most) { return __ballot_sync(whole_warp, static_cast<unsigned>(count) <= most); };
+    const unsigned present = __ballot_sync(whole_warp, mine.count != absent);
     int width = 0;
 #pragma unroll 1
-    while (width < widest && 2 * __popc(up_to(work_.lane_values << width)) < __popc(present)) ++width;
-    unsigned waiting = up_to(2 * work_.lane_values << width);
+    while (width < widest && 2 * count_ones(lanes_up_to(mine, work_.lane_values << width)) < count_ones(present)) ++width;
+    unsigned waiting = lanes_up_to(mine, 2 * work_.lane_values << width);
     unsigned later = present ^ waiting;
     __syncwarp();
 
@@ -111,7 +164,7 @@ class chunk_reader {
         later = 0;
         width = widest;
       }
-      const int start = __ffs(static_cast<int>(waiting)) - 1;
+      const int start = trailing_zeros(waiting);
       int owner = start + static_cast<int>(lane_index() >> (spacing + width));
       if (owner >= warp_size || (waiting >> owner & 1) == 0 || feature() >= source().map.features.value) owner = -1;
       waiting &= static_cast<unsigned>(~uint64_t{0} << (start + (warp_size >> (spacing + width))));
@@ -171,8 +224,7 @@ void enqueue_segments(gpu_call& call, const input<Reader>& values, const group_m
   if (blocks > INT32_MAX) refuse("too many features for a grouping by rows: " + std::to_string(map.features.value));
 
   segment_state* state = nullptr;
-  work.pass.take_scratch(
-      call.scratch(), plan.chunks > 1 ? 2 * plan.chunks * map.features.value : 0,
+  work.pass.take_scratch(call, plan.chunks > 1 ? 2 * plan.chunks * map.features.value : 0,
       [&](arena& from) { state = from.take_zeroed<segment_state>(1); },
       [&](arena& from) { work.first_segment = from.take<int64_t>(plan.chunks + 1); });
   work.state = state;
@@ -181,13 +233,14 @@ void enqueue_segments(gpu_call& call, const input<Reader>& values, const group_m
   chunking cuts{{}, map.parts, map.length, fault::bad_offsets, plan.chunks, work.first_segment, {state, job.faults}};
   prepare(source, cuts);
   cuts.offsets = source.table.offsets;
-  auto& runs = work.pass.runs = pass::runs_type::of(source);
+  work.pass.runs = pass::runs_type::of(source);
   constexpr int value_bytes = sizeof(typename pass::T);
   work.lane_values = GRIDFOLD_TUNE("SEGLANE", bytes_per_lane / 2) / value_bytes + 1;
-  const int rows_ahead = greatest(GRIDFOLD_TUNE("SEGAHEAD", 2048) / value_bytes >> plan.spacing, 1);
-  if (runs_forward(map) && GRIDFOLD_TUNE("AHEAD", 1)) runs.look_ahead(rows_ahead * runs.stride);
+  work.longest_tiny = plan.spacing == 0 ? GRIDFOLD_TUNE("TINY", 64) : GRIDFOLD_TUNE("TINYF", 24);
+  const bool is_in_sequence = source.table.begins.data == nullptr && runs_forward(map);
+  work.ahead = is_in_sequence ? (GRIDFOLD_TUNE("SEGAHEAD", 1024) / value_bytes >> plan.spacing) * work.pass.runs.stride : 0;
 
-  launch_preparing(call, chunks_kernel<dependent<Job, chunking>>, map.parts, cuts);
+  cut_into_chunks<dependent<Job, void>>(call, cuts);
   if (map.groups() == 0) return;
   call.launch(segments_kernel<pass>, blocks, pass::threads, 0, work);
   enqueue_redo(call, source, job, work.pass.in_doubt);

@@ -9,6 +9,7 @@ namespace gridfold::detail {
 template <class Pass>
 struct short_groups_work {
   Pass pass;
+  int64_t ahead;    ///< From a group to the one that its lane takes next, or 0 if that is not known.
   bool is_aligned;  ///< Every group is whole, aligned packs.
 };
 
@@ -19,36 +20,37 @@ __global__ void __launch_bounds__(Pass::threads, Pass::blocks_per_processor * 4 
   const Pass& pass = work.pass;
   const group_map& map = pass.source.map;
   const auto length = static_cast<int>(map.length);
-  const int64_t spread = pass.runs.stride == 1 ? 0 : lane_index() % length * pass.runs.stride;
+  const int64_t ahead = work.ahead + (pass.runs.stride <= 1 ? 0 : lane_index() % length * pass.runs.stride);
   wait_for_previous_kernel();
 #pragma unroll 1
   for (int64_t group = blockIdx.x * Pass::threads + threadIdx.x; group < map.features.value;
        group += gridDim.x * Pass::threads) {
     const auto* from = pass.runs.values + map.feature_offset(of_values, group);
     typename Pass::gathering mine(pass);
-    typename runs::batch_type values{};
-    values.locate(0, runs::per_pack);
-    const auto take_leading = [&]<int Count>(std::integral_constant<int, Count>) {
-      pass.runs.template read_values<false, Count>(values, from, pass.runs.stride, length);
-      pass.runs.prefetch(from, 0);
-      mine.template add<Count>(values, 1);
-    };
-    if (runs::per_pack > 2 && length <= 2) {
-      take_leading(std::integral_constant<int, least(2, +runs::per_pack)>{});
-    } else if (runs::per_pack > 4 && length <= 4) {
-      take_leading(std::integral_constant<int, least(4, +runs::per_pack)>{});
-    } else {
-      if (work.is_aligned) {
-        values.keep = static_cast<decltype(values.keep)>(low_bits(length));
+    const auto take = [&]<int Most>(std::integral_constant<int, Most>) {
+      constexpr int count = least(Most, +runs::batch_type::size);
+      typename runs::batch_type values;
+      values.locate(0, runs::per_pack);
+      if (count >= runs::per_pack && work.is_aligned) {
+        runs::start(values, length);
 #pragma unroll
-        for (int p = 0; p < runs::packs; ++p) {
+        for (int p = 0; p < count / runs::per_pack; ++p) {
           if (p == 0 || length > p * runs::per_pack) pass.runs.read_pack(values, p, from + p * runs::per_pack);
         }
       } else {
-        pass.runs.template read_values<false>(values, from, pass.runs.stride, length);
+        pass.runs.template read_values<false, count>(values, from, pass.runs.stride, length);
       }
-      pass.runs.prefetch(from + spread, 0);
-      mine.add(values, 1);
+      pass.runs.prefetch(from + ahead);
+      mine.template add<(Most <= 8 ? count : 0)>(values, 1);
+    };
+    if (length <= 2) {
+      take(std::integral_constant<int, 2>{});
+    } else if (runs::per_pack >= 4 && length <= 4) {
+      take(std::integral_constant<int, 4>{});
+    } else if (runs::per_pack >= 8 && length <= 8) {
+      take(std::integral_constant<int, 8>{});
+    } else {
+      take(std::integral_constant<int, 64>{});
     }
     pass.conclude_group(0, group, mine.summary_from(0));
   }
@@ -66,9 +68,8 @@ bool try_short_groups(gpu_call& call, Pass& pass) {
     if (pass.runs.values == nullptr || !suits) return false;
 
     const int resident = call.facts_of(short_groups_kernel<Pass>, Pass::threads, 0).resident_blocks;
-    pass.runs.look_ahead(distance_between_turns(map, int64_t{resident} * Pass::threads));
-    pass.take_scratch(call.scratch(), 0, [](arena&) {}, [](arena&) {});
-    short_groups_work<Pass> work{pass, is_aligned};
+    pass.take_scratch(call, 0, [](arena&) {}, [](arena&) {});
+    short_groups_work<Pass> work{pass, distance_between_turns(map, int64_t{resident} * Pass::threads), is_aligned};
     const auto blocks = least<int64_t>(resident, divide_up<int64_t>(map.groups(), Pass::threads));
     call.launch(short_groups_kernel<Pass>, blocks, Pass::threads, 0, work);
     return true;

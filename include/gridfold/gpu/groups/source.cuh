@@ -147,38 +147,4 @@ struct group_source {
   }
 };
 
-/// A pack of which only the first `Count` values can be kept.
-template <class One, int Count>
-struct leading_values : One {
-  static constexpr int size = Count;
-  static constexpr int words = divide_up(Count * One::words, One::size);
-};
-
-/// Calls `use(pack, place)` for each of a batch's packs up to the last that has a value. If there is a `Count`, the
-/// batch has at most that many values, all in its first pack.
-template <int Unrolled, int Count = 0, class Batch, class Use>
-__device__ __forceinline__ void for_each_kept_pack(Batch& values, int step, Use use) {
-  using T = decltype(values[0]);
-  constexpr bool is_paired = requires { values.second; };
-  using whole = batch_of<T, 1, is_paired>;
-  auto keep = values.keep;
-#pragma unroll Unrolled
-  for (int p = 0; p < (Count > 0 ? 1 : Batch::size / Batch::per_pack); ++p) {
-    if (p > 0 && keep == 0) break;
-    std::conditional_t<(Count > 0), leading_values<whole, Count>, whole> one;
-    const int now = Unrolled > 1 ? p : 0;
-    one.packs[0] = values.packs[now];
-    one.keep = static_cast<uint32_t>(keep) & one.everything;
-    uint32_t nans = batch<T, 1>(one).drop_nans();
-    if (Unrolled == 1) values.shift_in(values.packs[0]);
-    if constexpr (is_paired) {
-      one.second = {{values.second.packs[now]}, one.keep, 0, 0};
-      nans |= batch<T, 1>(one.second).drop_nans();
-      if (Unrolled == 1) values.second.shift_in(values.second.packs[0]);
-    }
-    use(one, pack_place{static_cast<int>(values.first) + p * values.pack_stride, step, nans});
-    keep >>= Batch::per_pack;
-  }
-}
-
 }  // namespace gridfold::detail
