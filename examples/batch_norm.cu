@@ -11,7 +11,8 @@ int main(int count, char** words) {
     const int64_t channels = 3;
     const int64_t side = 56;
     std::vector<float> drawn(batch * channels * side * side);
-    for (size_t i = 0; i < drawn.size(); ++i) drawn[i] = static_cast<float>(i * i % 251 + i / (side * side) % channels * 1000);
+    for (size_t i = 0; i < drawn.size(); ++i)
+      drawn[i] = static_cast<float>(i * i % 251 + i / (side * side) % channels * 1000);
     const thrust::device_vector<float> pixels(drawn);
 
     thrust::device_vector<float> means(channels);
@@ -20,6 +21,7 @@ int main(int count, char** words) {
     gf::reduce_into(gf::gpu{}, gf::over_axes(images, {0, 2, 3}), gf::fuse(gf::mean{}, gf::var{}), means, variances);
 
     std::cout.precision(9);
-    for (int64_t channel = 0; channel < channels; ++channel) std::cout << means[channel] << ' ' << variances[channel] << '\n';
+    for (int64_t channel = 0; channel < channels; ++channel)
+      std::cout << means[channel] << ' ' << variances[channel] << '\n';
   });
 }

@@ -25,7 +25,8 @@ void aggregate(const example::arguments& arguments) {
   std::vector<int64_t> starts{0};
   std::vector<int32_t> ends;
   for (int64_t node = 0; node < nodes; ++node) {
-    for (int64_t k = 0; k < nodes / 2 / (node + 1); ++k) ends.push_back(static_cast<int32_t>((node + k * k + 1) % nodes));
+    for (int64_t k = 0; k < nodes / 2 / (node + 1); ++k)
+      ends.push_back(static_cast<int32_t>((node + k * k + 1) % nodes));
     starts.push_back(std::ssize(ends));
   }
   std::vector<float> drawn(nodes * width);
@@ -36,7 +37,8 @@ void aggregate(const example::arguments& arguments) {
   const int64_t edges = std::ssize(ends);
 
   const thrust::counting_iterator<int64_t> zero(0);
-  const auto looked_up = gf::map(gf::range(zero, zero + edges * width), neighbours_feature{example::raw(neighbours), example::raw(features)});
+  const auto looked_up = gf::map(gf::range(zero, zero + edges * width),
+                                 neighbours_feature{example::raw(neighbours), example::raw(features)});
   const auto messages = gf::view(looked_up, {edges, width});
 
   thrust::device_vector<float> means(nodes * width);
@@ -47,7 +49,8 @@ void aggregate(const example::arguments& arguments) {
   gf::status(faults[0]).check();
 
   std::cout.precision(9);
-  for (const int64_t node : {int64_t{0}, nodes / 4, nodes - 1}) std::cout << means[node * width + 5] << ' ' << peaks[node * width + 5] << '\n';
+  for (const int64_t node : {int64_t{0}, nodes / 4, nodes - 1})
+    std::cout << means[node * width + 5] << ' ' << peaks[node * width + 5] << '\n';
 }
 
 }  // namespace

@@ -61,14 +61,22 @@ void check_requests(const list_of_arrays& all, std::span<const dynamic::request>
   int64_t shortest = max_size;
   for (const list::entry& array : all.arrays.entries()) {
     if (!is_float(array.type)) refuse("a list holds only arrays of floats");
-    check_array({array.type, array.data, array.size, array.second}, has_dot);
+    const auto is_good = [&](const void* address) {
+      return address != nullptr && (reinterpret_cast<uintptr_t>(address) & (size_of(array.type) - 1)) == 0;
+    };
+    // The full check is only for its message, as there may be thousands.
+    if (array.size < 0 || array.size > max_size || !is_good(array.data) ||
+        (has_dot ? !is_good(array.second) : array.second != nullptr)) {
+      check_array({array.type, array.data, array.size, array.second}, has_dot);
+    }
     shortest = least(shortest, array.size);
     total += array.size;
     if (total > max_size) refuse("a call takes at most 2^43 values");
   }
   if (all.are_together && all.if_empty) refuse("if_empty goes with each, not with together");
   const grouping by{.if_empty = all.if_empty};
-  const group_counts counts = all.are_together ? group_counts{1, total} : group_counts{std::ssize(all.arrays.entries()), shortest};
+  const group_counts counts =
+      all.are_together ? group_counts{1, total} : group_counts{std::ssize(all.arrays.entries()), shortest};
   for_each_task(requests, [&](const auto& task) {
     how.check(check_grouped_task(task, dtype::float64, by, counts));
     if (all.if_empty && task.op.id > operation::infs) bits_of_fallback(*all.if_empty, task.to.type);

@@ -82,7 +82,8 @@ void for_each_job(dtype type, bool skip_nan, std::span<const dynamic::request> a
     for_each_type(families{}, [&](auto family) { most = std::max(most, requests.served_by(family)); });
     for_each_type(families{}, [&]<class... Operations>(type_list<Operations...> family) {
       if (requests.served_by(family) != most) return;
-      run(make_job<T>(type, skip_nan, requests.take<Operations>()...), std::bool_constant<(std::same_as<Operations, dot> || ...)>{});
+      run(make_job<T>(type, skip_nan, requests.take<Operations>()...),
+          std::bool_constant<(std::same_as<Operations, dot> || ...)>{});
       most = -1;
     });
   }
@@ -91,10 +92,11 @@ void for_each_job(dtype type, bool skip_nan, std::span<const dynamic::request> a
 template <class T, class Call>
 void run_requests(Call& call, const dynamic::array& values, std::span<const dynamic::request> requests) {
   for (const dynamic::request& request : requests) call.check_output(request.to);
-  for_each_job<T>(values.type, values.select.skip_nan, requests, [&]<bool Paired>(const auto& job, std::bool_constant<Paired>) {
-    call.check_input(input_of<T, Paired>(values));
-    enqueue_whole(call, input_of<T, Paired>(values), job);
-  });
+  for_each_job<T>(values.type, values.select.skip_nan, requests,
+                  [&]<bool Paired>(const auto& job, std::bool_constant<Paired>) {
+                    call.check_input(input_of<T, Paired>(values));
+                    enqueue_whole(call, input_of<T, Paired>(values), job);
+                  });
   call.finish();
 }
 
@@ -104,20 +106,23 @@ void run_requests(Call& call, const dynamic::groups& all, std::span<const dynami
   using enum grouped_by;
   const dynamic::array& values = all.values;
   const bool has_results = check_grouping(all.shape, all.by).groups > 0;
-  for (const dynamic::request& request : requests.first(has_results ? requests.size() : 0)) call.check_output(request.to);
+  for (const dynamic::request& request : requests.first(has_results ? requests.size() : 0))
+    call.check_output(request.to);
   for_each_array_of(all.by, [&](const void* address, size_t, const char* what) { call.check_array(address, what); });
-  for_each_job<T>(values.type, values.select.skip_nan, requests, [&]<bool Paired>(const auto& job, std::bool_constant<Paired>) {
-    call.check_input(input_of<T, Paired>(values));
-    enqueue_groups(call, kinds<axes, offsets, bounds, keys, sorted_keys, runs>{}, with_shape(input_of<T, Paired>(values), all.shape),
-                   all.by, job);
-  });
+  for_each_job<T>(values.type, values.select.skip_nan, requests,
+                  [&]<bool Paired>(const auto& job, std::bool_constant<Paired>) {
+                    call.check_input(input_of<T, Paired>(values));
+                    enqueue_groups(call, kinds<axes, offsets, bounds, keys, sorted_keys, runs>{},
+                                   with_shape(input_of<T, Paired>(values), all.shape), all.by, job);
+                  });
   call.finish();
 }
 
 template <class Call>
 void check_memory(Call& call, const list_of_arrays& all, std::span<const dynamic::request> requests) {
   const bool has_results = all.are_together || !all.arrays.entries().empty();
-  for (const dynamic::request& request : requests.first(has_results ? requests.size() : 0)) call.check_output(request.to);
+  for (const dynamic::request& request : requests.first(has_results ? requests.size() : 0))
+    call.check_output(request.to);
   for (const list::entry& array : all.arrays.entries()) {
     if (array.size > 0) call.check_array(array.data, "the values");
     if (array.size > 0 && array.second != nullptr) call.check_array(array.second, "the values");
@@ -125,7 +130,8 @@ void check_memory(Call& call, const list_of_arrays& all, std::span<const dynamic
 }
 
 inline bool has_doubles(const list_of_arrays& all) {
-  return std::ranges::any_of(all.arrays.entries(), [](const list::entry& array) { return array.type == dtype::float64; });
+  return std::ranges::any_of(all.arrays.entries(),
+                             [](const list::entry& array) { return array.type == dtype::float64; });
 }
 
 /// Calls `use(std::type_identity<T>{})` with the encoding of a type.

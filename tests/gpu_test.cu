@@ -65,13 +65,23 @@ TEST(gpu, takes_cudas_half_types) {
   EXPECT_EQ(static_cast<float>(gf::reduce(gf::gpu{}, on_gpu(std::vector(1001, __nv_bfloat16(0.75F))), gf::sum{})), 752);
 }
 
-TEST(gpu, takes_a_row_major_mdspan_and_refuses_another) {
+TEST(gpu, takes_an_mdspan_of_any_layout) {
   const std::vector<float> values{1, 2, 9, 4, 5, 6};
   using shape = cuda::std::dextents<int, 2>;
   const cuda::std::mdspan<const float, shape> rows(values.data(), 2, 3);
   const cuda::std::mdspan<const float, shape, cuda::std::layout_left> columns(values.data(), 2, 3);
   EXPECT_EQ(gf::reduce(gf::cpu{}, rows, gf::argmax{}), 2);
-  EXPECT_THAT([&] { gf::reduce(gf::cpu{}, columns, gf::argmax{}); },
+  EXPECT_EQ(gf::reduce(gf::cpu{}, columns, gf::argmax{}), 1);
+  EXPECT_THAT(gf::reduce(gf::cpu{}, gf::over_axes(gf::skip_nan(columns), {1}), gf::sum{}),
+              testing::ElementsAre(15, 12));
+  EXPECT_THAT(gf::reduce(gf::cpu{}, gf::each(std::vector{rows}), gf::sum{}), testing::ElementsAre(27));
+
+  REQUIRE_GPU();
+  const auto device = on_gpu(values);
+  const cuda::std::mdspan<const float, shape, cuda::std::layout_left> on_device(device.data(), 2, 3);
+  EXPECT_EQ(gf::reduce(gf::gpu{}, on_device, gf::argmax{}), 1);
+  EXPECT_EQ(gf::reduce(gf::multi_pass{}, gf::view(device, {2, 3}), gf::argmax{}), 2);
+  EXPECT_THAT([&] { gf::reduce(gf::multi_pass{}, on_device, gf::argmax{}); },
               ThrowsMessage<std::invalid_argument>(HasSubstr("row-major")));
 }
 

@@ -38,15 +38,19 @@ GRIDFOLD_API void reduce(const cpu& executor, const array& values, std::span<con
 GRIDFOLD_API void reduce(const gpu& executor, const array& values, std::span<const request> requests);
 
 /// The same, with a result for each group or array in every output.
-GRIDFOLD_API void reduce(const cpu& executor, const groups& all, std::span<const request> requests, status* faults = nullptr);
+GRIDFOLD_API void reduce(const cpu& executor, const groups& all, std::span<const request> requests,
+                         status* faults = nullptr);
 GRIDFOLD_API void reduce(const gpu& executor, const groups& values, std::span<const request> requests);
-GRIDFOLD_API void reduce(const cpu& executor, const list_of_arrays& all, std::span<const request> requests, status* faults = nullptr);
+GRIDFOLD_API void reduce(const cpu& executor, const list_of_arrays& all, std::span<const request> requests,
+                         status* faults = nullptr);
 GRIDFOLD_API void reduce(const gpu& executor, const list_of_arrays& values, std::span<const request> requests);
 
 /// Asynchronous. The outputs, and `faults`, are memory that the GPU can write.
 GRIDFOLD_API void reduce_into(const gpu& executor, const array& values, std::span<const request> requests,
                               status* faults = nullptr);
-GRIDFOLD_API void reduce_into(const gpu& executor, const groups& values, std::span<const request> requests, status* faults = nullptr);
-GRIDFOLD_API void reduce_into(const gpu& executor, const list_of_arrays& values, std::span<const request> requests, status* faults = nullptr);
+GRIDFOLD_API void reduce_into(const gpu& executor, const groups& values, std::span<const request> requests,
+                              status* faults = nullptr);
+GRIDFOLD_API void reduce_into(const gpu& executor, const list_of_arrays& values, std::span<const request> requests,
+                              status* faults = nullptr);
 
 }  // namespace gridfold::dynamic

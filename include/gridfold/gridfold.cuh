@@ -33,8 +33,18 @@ struct template_route {
   template <strategy Strategy, class Subject, class... Operations>
     requires(is_grouped<Subject> || is_listed<Subject>)
   static void run(const Strategy& executor, const Subject& subject, delivery how, const task<Operations>&... tasks) {
-    static_assert(std::same_as<Strategy, single_pass>, "gridfold: a strategy is for a plain array, not a view or groups");
-    if constexpr (is_listed<Subject>) {
+    if constexpr (!std::same_as<Strategy, single_pass>) {
+      static_assert(is_grouped<Subject> && facts_about<Subject>::has_one_result,
+                    "gridfold: a strategy is for one array, not groups");
+      const auto& values = subject.of.values;
+      const operands_in_use used{has_second<decltype(values.reader)>,
+                                 values.select.mask != nullptr && !values.select.mask_is_scalar, true};
+      if (subject.by.if_empty ||
+          (values.size > 1 && !is_flat(map_groups(subject.of.shape, subject.by, used), used, subject.by))) {
+        refuse("a strategy is for a contiguous, row-major array, without if_empty");
+      }
+      run(executor, values, how, tasks...);
+    } else if constexpr (is_listed<Subject>) {
       compiled_route::run(executor.on, subject, how, tasks...);
     } else {
       run_grouped_tasks<gpu_call>(executor.on, subject, how, tasks...);

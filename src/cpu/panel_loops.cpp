@@ -162,12 +162,12 @@ template <class T, int Width>
 HWY_NOINLINE void add_tile(panel_totals& totals, const panel& in, int row, int column, const settings& settings) {
   const tile<T, Width> values(in, row, column);
   const int rows = least(in.rows - row, +values.max_rows);
-  if (in.ahead != 0) values.prefetch(in.ahead);
   if (totals.wanted.extremes && !values.try_add_extremes(totals, ordering<T>(settings.type), in.first_row + row)) {
     return add_staged<T>(totals, in, row, row + rows, column, Width, settings);
   }
   if constexpr (float_element<T>) {
-    if (totals.wanted.sum || totals.wanted.products) values.add_sums(totals, in.second != nullptr, settings.has_wide_result);
+    if (totals.wanted.sum || totals.wanted.products)
+      values.add_sums(totals, in.second != nullptr, settings.has_wide_result);
   }
   for (int c = 0; c < Width; ++c) totals.numbers[column + c] += rows;
 }
@@ -195,7 +195,9 @@ void add(panel_totals& totals, const panel& in, const settings& settings) {
 
 bool has_nans(const panel_totals& totals, int width) {
   int64_t found = 0;
-  const double* heads = totals.wanted.products ? totals.products.head : totals.wanted.sum ? totals.sum.head : totals.nans;
+  const double* heads = totals.wanted.products ? totals.products.head
+                        : totals.wanted.sum    ? totals.sum.head
+                                               : totals.nans;
   for (int c = 0; c < width; ++c) found |= (totals.nans[c] != 0) | __builtin_isnan(heads[c]);
   return found != 0;
 }

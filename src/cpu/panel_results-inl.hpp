@@ -1,4 +1,5 @@
-// From a panel's sums to results, by the operations' own estimates. Highway compiles this once for each instruction set.
+// From a panel's sums to results, by the operations' own estimates. Highway compiles this once for each instruction
+// set.
 #if defined(GRIDFOLD_PANEL_RESULTS_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef GRIDFOLD_PANEL_RESULTS_INL
 #undef GRIDFOLD_PANEL_RESULTS_INL
@@ -44,6 +45,10 @@ HWY_NOINLINE bool round_columns(const estimates& HWY_RESTRICT found, int width, 
   using flag = unsigned_of_size<greatest<size_t>(sizeof(R), 4)>;
   flag failed[panel_totals::max_width];
   flag any = 0;
+  constexpr int per_line = 64 / sizeof(R);
+  for (int c = 0; c < width; c += per_line) {
+    __builtin_prefetch(to + width + c, 1);  // The next panel's, as a rule.
+  }
   for (int c = 0; c < width; ++c) {
     bits_of<R> bits = 0;
     failed[c] = try_round<R>(found[c], bits) ? 0 : 1;
@@ -71,7 +76,8 @@ inline bool decide_panel(const panel_totals& totals, int width, operation id, do
   for_each_type(type_list<sum, mean, var, stddev, norm, dot, infs>{}, [&]<class Operation>(Operation) {
     if (Operation::id != id) return;
     const Operation op = task_of<Operation>({id, to, correction}).op;
-    if (from == dtype::float64 || to.type == dtype::float64) return estimate_columns<double, true>(totals, width, op, found);
+    if (from == dtype::float64 || to.type == dtype::float64)
+      return estimate_columns<double, true>(totals, width, op, found);
     estimate_columns<float, false>(totals, width, op, found);
   });
   switch (to.type) {
@@ -90,8 +96,9 @@ inline bool decide_logsumexp(const panel_totals& totals, int c, const settings& 
     using key = typename extremes::key;
     using summary = record<entry<extremes, typename extremes::total>, entry<exponentials_statistic<T>, enclosed>>;
     const auto [head, tail, doubt] = estimate{running_total::in(totals.exponentials, c)};
-    const summary both{{0, 0, totals.nan_row[c], static_cast<key>(totals.lowest[c]), static_cast<key>(totals.highest[c])},
-                       {widened({head, tail, tail}, 2 * doubt)}};
+    const summary both{
+        {0, 0, totals.nan_row[c], static_cast<key>(totals.lowest[c]), static_cast<key>(totals.highest[c])},
+        {widened({head, tail, tail}, 2 * doubt)}};
     decided = logsumexp{}.decide<T>(both, settings, {to, nullptr});
   });
   return decided;

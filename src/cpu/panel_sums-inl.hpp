@@ -15,9 +15,9 @@ namespace gridfold::detail::HWY_NAMESPACE {
 
 /// The head's rounding errors are found exactly and summed in the tail, and the tail's are bounded in the doubt.
 struct running_total : estimate {
-  HWY_INLINE static running_total in(const panel_totals::sums& all, int c) { return {{all.head[c], all.tail[c], all.doubt[c]}}; }
+  HWY_INLINE static running_total in(const auto& all, int c) { return {{all.head[c], all.tail[c], all.doubt[c]}}; }
 
-  HWY_INLINE void store(panel_totals::sums& all, int c) const {
+  HWY_INLINE void store(auto& all, int c) const {
     all.head[c] = head;
     all.tail[c] = tail;
     all.doubt[c] = doubt;
@@ -61,8 +61,8 @@ struct running_total : estimate {
 };
 
 /// Takes the ends of some later rows, if they `count`.
-HWY_INLINE void note_ends(panel_totals& totals, int c, bool counts, uint64_t lowest, int64_t lowest_row, uint64_t highest,
-                          int64_t highest_row) {
+HWY_INLINE void note_ends(panel_totals& totals, int c, bool counts, uint64_t lowest, int64_t lowest_row,
+                          uint64_t highest, int64_t highest_row) {
   const bool is_first = totals.lowest_row[c] == INT64_MAX;
   const bool is_lower = counts & (is_first | (lowest < totals.lowest[c]));
   const bool is_higher = counts & (is_first | (highest > totals.highest[c]));

@@ -26,25 +26,18 @@ class tile {
         y_(in.second != nullptr ? static_cast<const T*>(in.second) + row * in.stride + column : x_),
         stride_(in.stride),
         rows_(least(in.rows - row, +max_rows)),
-        column_(column) {}
-
-  /// A prefetch of an address that does not exist is harmless.
-  HWY_INLINE void prefetch(int64_t ahead) const {
-    for (int row = 0; row < rows_; ++row) {
-      for (size_t byte = 0; byte < Width * sizeof(T); byte += 64) {
-        const auto address = [&](const T* array) { return reinterpret_cast<uintptr_t>(array + row * stride_) + byte + ahead; };
-        __builtin_prefetch(reinterpret_cast<const void*>(address(x_)), 0, 2);  // NOLINT(performance-no-int-to-ptr)
-      }
-    }
-  }
+        column_(column),
+        ahead_(in.ahead) {}
 
   /// Narrow floats are first summed in plain doubles, and the range of their exponents tells whether that was exact.
   HWY_INLINE void add_sums(panel_totals& totals, bool is_paired, bool has_wide_result) const {
     const panel_totals::choice wanted = totals.wanted;
     if constexpr (sizeof(T) == 8) {
-      if (wanted.sum && totals.may_tie) add_each(totals.sum, [](running_total& sum, double x, double) { sum.add_carefully(x); });
+      if (wanted.sum && totals.may_tie)
+        add_each(totals.sum, [](running_total& sum, double x, double) { sum.add_carefully(x); });
       if (wanted.sum && !totals.may_tie) add_each(totals.sum, [](running_total& sum, double x, double) { sum.add(x); });
-      if (wanted.products) add_each(totals.products, [](running_total& sum, double x, double y) { sum.add_product(x, y); });
+      if (wanted.products)
+        add_each(totals.products, [](running_total& sum, double x, double y) { sum.add_product(x, y); });
     } else {
       const int spare_bits = 53 - (32 - __builtin_clz(2 * rows_ - 1) - 1);
       const int bits = binades() + format_of<T>().precision;
@@ -70,7 +63,8 @@ class tile {
     key lowest_row[Width] = {};
     key highest_row[Width] = {};
     for (int c = 0; c < Width; ++c) lowest[c] = highest[c] = order.key(to_bits(x_[c]));
-    for (int row = 1; row < rows_; ++row) {
+    for (int row = 0; row < rows_; ++row) {
+      prefetch(row);
 #pragma GCC unroll 1
       for (int c = 0; c < Width; ++c) {
         const key next = order.key(to_bits(x_[row * stride_ + c]));
@@ -89,12 +83,21 @@ class tile {
     }
 #pragma GCC unroll 1
     for (int c = 0; c < Width; ++c) {
-      note_ends(totals, column_ + c, true, lowest[c], first_row + lowest_row[c], highest[c], first_row + highest_row[c]);
+      note_ends(totals, column_ + c, true, lowest[c], first_row + lowest_row[c], highest[c],
+                first_row + highest_row[c]);
     }
     return true;
   }
 
  private:
+  /// Loops over the rows call this for each, which spreads the requests out. A bad address is harmless.
+  template <int Columns = Width>
+  HWY_INLINE void prefetch(int row, int first = 0) const {
+    for (size_t byte = 0; byte < Columns * sizeof(T); byte += 64) {
+      __builtin_prefetch(reinterpret_cast<const char*>(x_ + row * stride_ + first) + byte + ahead_);
+    }
+  }
+
   /// From the least exponent of a value that is not zero to the greatest.
   HWY_INLINE int binades() const {
     using bits = bits_of<T>;
@@ -124,6 +127,7 @@ class tile {
     double subtotal[Width];
     std::fill_n(subtotal, Width, -0.0);
     for (int row = 0; row < rows_; ++row) {
+      prefetch(row);
       for (int c = 0; c < Width; ++c) {
         const double x = to_double(x_[row * stride_ + c]);
         subtotal[c] += Factors == 1 ? x : x * x;
@@ -140,14 +144,24 @@ class tile {
 
   template <class Add>
   HWY_INLINE void add_each(panel_totals::sums& HWY_RESTRICT sums, Add add) const {
-    for (int row = 0; row < rows_; ++row) {
-#pragma GCC ivdep
-#pragma GCC unroll 1
-      for (int c = 0; c < Width; ++c) {
-        running_total sum = running_total::in(sums, column_ + c);
-        add(sum, to_double(x_[row * stride_ + c]), to_double(y_[row * stride_ + c]));
-        sum.store(sums, column_ + c);
+    constexpr int strip = 16;
+    for (int first = 0; first < Width; first += strip) {
+      struct {
+        double head[strip];
+        double tail[strip];
+        double doubt[strip];
+      } held;
+      for (int c = 0; c < strip; ++c) running_total::in(sums, column_ + first + c).store(held, c);
+      for (int row = 0; row < rows_; ++row) {
+        prefetch<strip>(row, first);
+#pragma GCC unroll 2
+        for (int c = 0; c < strip; ++c) {
+          running_total sum = running_total::in(held, c);
+          add(sum, to_double(x_[row * stride_ + first + c]), to_double(y_[row * stride_ + first + c]));
+          sum.store(held, c);
+        }
       }
+      for (int c = 0; c < strip; ++c) running_total::in(held, c).store(sums, column_ + first + c);
     }
   }
 
@@ -156,6 +170,7 @@ class tile {
   int64_t stride_;
   int rows_;
   int column_;
+  int64_t ahead_;
 };
 
 }  // namespace gridfold::detail::HWY_NAMESPACE

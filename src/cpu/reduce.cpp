@@ -33,16 +33,17 @@ void reduce_together(cpu_call& call, const list_of_arrays& all, std::span<const 
   const std::vector<list::entry>& arrays = all.arrays.entries();
   std::vector<int64_t> starts{0};
   for (const list::entry& array : arrays) starts.push_back(starts.back() + array.size);
-  for_each_job<W>(dtype_of<W>, all.skip_nan, requests, [&]<class Job, bool Paired>(Job job, std::bool_constant<Paired>) {
-    job.faults = call.faults();
-    reduce_sequence(call.executor(), starts.back(), job, [&](cpu_totals<Job>& totals, int64_t begin, int64_t end) {
-      for (auto i = std::ranges::upper_bound(starts, begin) - starts.begin() - 1; begin < end; ++i) {
-        const int64_t stop = least(starts[i + 1], end);
-        add_widened<W, Paired>(totals, arrays[i], begin - starts[i], stop - starts[i], starts[i]);
-        begin = stop;
-      }
-    });
-  });
+  for_each_job<W>(
+      dtype_of<W>, all.skip_nan, requests, [&]<class Job, bool Paired>(Job job, std::bool_constant<Paired>) {
+        job.faults = call.faults();
+        reduce_sequence(call.executor(), starts.back(), job, [&](cpu_totals<Job>& totals, int64_t begin, int64_t end) {
+          for (auto i = std::ranges::upper_bound(starts, begin) - starts.begin() - 1; begin < end; ++i) {
+            const int64_t stop = least(starts[i + 1], end);
+            add_widened<W, Paired>(totals, arrays[i], begin - starts[i], stop - starts[i], starts[i]);
+            begin = stop;
+          }
+        });
+      });
 }
 
 /// Short arrays share the threads, and long ones take turns at all of them.
@@ -80,7 +81,8 @@ void dynamic::reduce(const cpu& executor, const array& values, std::span<const r
   visit_encoding(values.type, [&]<class T>(std::type_identity<T>) { run_requests<T>(call, values, requests); });
 }
 
-void dynamic::reduce(const cpu& executor, const list_of_arrays& all, std::span<const request> requests, status* faults) {
+void dynamic::reduce(const cpu& executor, const list_of_arrays& all, std::span<const request> requests,
+                     status* faults) {
   const delivery how{true, faults};
   check_requests(all, requests, how);
   cpu_call call(executor, how);

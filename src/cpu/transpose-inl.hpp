@@ -29,8 +29,9 @@ HWY_INLINE void transpose_square(const Word* from, int64_t stride, Word* to, int
   using four [[gnu::vector_size(4 * sizeof(Word))]] = Word;
   four in[4];
   for (int i = 0; i < 4; ++i) memcpy(&in[i], from + i * stride, sizeof(four));
-  const four pairs[] = {__builtin_shufflevector(in[0], in[1], 0, 4, 1, 5), __builtin_shufflevector(in[0], in[1], 2, 6, 3, 7),
-                        __builtin_shufflevector(in[2], in[3], 0, 4, 1, 5), __builtin_shufflevector(in[2], in[3], 2, 6, 3, 7)};
+  const four pairs[] = {
+      __builtin_shufflevector(in[0], in[1], 0, 4, 1, 5), __builtin_shufflevector(in[0], in[1], 2, 6, 3, 7),
+      __builtin_shufflevector(in[2], in[3], 0, 4, 1, 5), __builtin_shufflevector(in[2], in[3], 2, 6, 3, 7)};
   for (int i = 0; i < 2; ++i) {
     const four out[] = {__builtin_shufflevector(pairs[i], pairs[i + 2], 0, 1, 4, 5),
                         __builtin_shufflevector(pairs[i], pairs[i + 2], 2, 3, 6, 7)};

@@ -27,11 +27,15 @@ void run(const gpu& executor, const list_of_arrays& all, request_list requests, 
   gpu_call call(executor, how);
   check_memory(call, all, requests);
   if (all.are_together) {
-    has_doubles(all) ? reduce_together_on_gpu<double>(call, all, requests) : reduce_together_on_gpu<float>(call, all, requests);
+    has_doubles(all) ? reduce_together_on_gpu<double>(call, all, requests)
+                     : reduce_together_on_gpu<float>(call, all, requests);
   } else if (!requests.empty()) {
+    call.expect_no_signal();
     std::vector<dynamic::request> on_gpu(requests.begin(), requests.end());
-    for (dynamic::request& request : on_gpu) call.stage(request.to, size_of(request.to.type), std::ssize(all.arrays.entries()));
-    for_each_type(type_list<float16, bfloat16, float, double>{}, [&]<class T>(T) { reduce_each_on_gpu<T>(call, all, on_gpu); });
+    for (dynamic::request& request : on_gpu)
+      call.stage(request.to, size_of(request.to.type), std::ssize(all.arrays.entries()));
+    for_each_type(type_list<float16, bfloat16, float, double>{},
+                  [&]<class T>(T) { reduce_each_on_gpu<T>(call, all, on_gpu); });
   }
   call.finish();
 }

@@ -4,6 +4,7 @@
 #include "gridfold/gpu/strategies/single_pass.cuh"
 
 namespace gridfold::detail {
+namespace {
 
 /// Each array has whole tiles to itself, the first of which starts on a boundary of its packs.
 struct tiled_array {
@@ -21,8 +22,6 @@ struct tiled_list {
   const void* const* seconds;
   int64_t count;
 
-  W operator[](int64_t) const;
-
   GRIDFOLD_INLINE static int skew(const void* data, dtype type) {
     return static_cast<int>(reinterpret_cast<uintptr_t>(data) >> trailing_zeros(size_of(type)) & (pack_size<W> - 1));
   }
@@ -32,15 +31,17 @@ template <class W>
 struct widen_to {
   bool is_bfloat;
 
-  __device__ __forceinline__ W operator()(uint16_t bits) const {
+  GRIDFOLD_INLINE W operator()(uint16_t bits) const {
     return (*this)(is_bfloat ? ieee::widen(bfloat16{bits}) : ieee::widen(float16{bits}));
   }
 
-  __device__ __forceinline__ W operator()(float value) const {
+  GRIDFOLD_INLINE W operator()(float value) const {
     if constexpr (sizeof(W) == 8) return to_double(value);
     return value;
   }
 };
+
+}  // namespace
 
 template <class W, bool Paired>
 class warp_tiles<tiled_list<W, Paired>, W, false> {
@@ -56,8 +57,8 @@ class warp_tiles<tiled_list<W, Paired>, W, false> {
   int64_t end;
   int64_t step;
 
-  __device__ __forceinline__ warp_tiles(const input<list_type>& values, dtype /*type*/, const gpu_plan& plan, unsigned block,
-                                        unsigned warp)
+  __device__ __forceinline__ warp_tiles(const input<list_type>& values, dtype /*type*/, const gpu_plan& plan,
+                                        unsigned block, unsigned warp)
       : begin(block * plan.warps + warp),
         end(warp >= plan.warps ? begin : values.size / tile_size),
         step(plan.blocks * plan.warps),
@@ -100,7 +101,8 @@ class warp_tiles<tiled_list<W, Paired>, W, false> {
       for (int span = static_cast<int>(list_.count); span > 1;) {
         span = divide_up(span, +warp_size);
         const int64_t probe = current_ + int64_t{lane_index()} * span;
-        const unsigned before = __ballot_sync(whole_warp, probe < list_.count && first_tile(static_cast<int>(probe)) <= tile);
+        const unsigned before =
+            __ballot_sync(whole_warp, probe < list_.count && first_tile(static_cast<int>(probe)) <= tile);
         current_ += (count_ones(before) - 1) * span;
       }
     }
@@ -118,7 +120,8 @@ class warp_tiles<tiled_list<W, Paired>, W, false> {
       };
       const auto first = reader_of(at.data);
       if constexpr (Paired) {
-        return from(zipped<decltype(reader_of(at.data)), decltype(reader_of(at.data))>{first, reader_of(list_.seconds[current_])});
+        return from(zipped<decltype(reader_of(at.data)), decltype(reader_of(at.data))>{
+            first, reader_of(list_.seconds[current_])});
       } else {
         return from(first);
       }
@@ -146,6 +149,7 @@ class warp_tiles<tiled_list<W, Paired>, W, false> {
 
 template <class W>
 void reduce_together_on_gpu(gpu_call& call, const list_of_arrays& all, std::span<const dynamic::request> requests) {
+  call.scratch().leave_callers_scratch();  // The whole-array kernel needs all of it.
   for_each_job<W>(dtype_of<W>, all.skip_nan, requests, [&]<bool Paired>(const auto& job, std::bool_constant<Paired>) {
     using reader = tiled_list<W, Paired>;
     std::vector<int64_t> words;
@@ -155,7 +159,9 @@ void reduce_together_on_gpu(gpu_call& call, const list_of_arrays& all, std::span
     int64_t tile = 0;
     for (const auto& [type, data, size, second] : all.arrays.entries()) {
       if (size == 0) continue;
-      words.insert(words.end(), {reinterpret_cast<intptr_t>(data), index, tile << 8 | static_cast<int64_t>(type)});
+      words.push_back(reinterpret_cast<intptr_t>(data));
+      words.push_back(index);
+      words.push_back(tile << 8 | static_cast<int64_t>(type));
       if (Paired) seconds.push_back(reinterpret_cast<intptr_t>(second));
       index += size;
       tile += divide_up<int64_t>(reader::skew(data, type) + size, reader::tile_size);
@@ -164,11 +170,13 @@ void reduce_together_on_gpu(gpu_call& call, const list_of_arrays& all, std::span
     words.insert(words.end(), {0, index, tile << 8});
     words.insert(words.end(), seconds.begin(), seconds.end());
     const int64_t* table = upload(call, words);
-    const reader arrays{reinterpret_cast<const tiled_array*>(table), reinterpret_cast<const void* const*>(table + 3 * count + 3), count};
+    const reader arrays{reinterpret_cast<const tiled_array*>(table),
+                        reinterpret_cast<const void* const*>(table + 3 * count + 3), count};
     enqueue_whole(call, input<reader>{arrays, tile * reader::tile_size, {.skip_nan = all.skip_nan}}, job);
   });
 }
 
-template void reduce_together_on_gpu<GRIDFOLD_ENCODING>(gpu_call&, const list_of_arrays&, std::span<const dynamic::request>);
+template void reduce_together_on_gpu<GRIDFOLD_ENCODING>(gpu_call&, const list_of_arrays&,
+                                                        std::span<const dynamic::request>);
 
 }  // namespace gridfold::detail

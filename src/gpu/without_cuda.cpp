@@ -15,14 +15,23 @@ gpu_survey find_gpus() { return {{}, "this build has no CUDA support"}; }
 
 void dynamic::reduce(const gpu& /*executor*/, const array& /*values*/, request_list /*requests*/) { fail(); }
 
-void dynamic::reduce_into(const gpu& /*executor*/, const array& /*values*/, request_list /*requests*/, status* /*faults*/) { fail(); }
+void dynamic::reduce_into(const gpu& /*executor*/, const array& /*values*/, request_list /*requests*/,
+                          status* /*faults*/) {
+  fail();
+}
 
 void dynamic::reduce(const gpu& /*executor*/, const groups& /*values*/, request_list /*requests*/) { fail(); }
 
-void dynamic::reduce_into(const gpu& /*executor*/, const groups& /*values*/, request_list /*requests*/, status* /*faults*/) { fail(); }
+void dynamic::reduce_into(const gpu& /*executor*/, const groups& /*values*/, request_list /*requests*/,
+                          status* /*faults*/) {
+  fail();
+}
 
 void dynamic::reduce(const gpu& /*executor*/, const list_of_arrays& /*values*/, request_list /*requests*/) { fail(); }
 
-void dynamic::reduce_into(const gpu& /*executor*/, const list_of_arrays& /*values*/, request_list /*requests*/, status* /*faults*/) { fail(); }
+void dynamic::reduce_into(const gpu& /*executor*/, const list_of_arrays& /*values*/, request_list /*requests*/,
+                          status* /*faults*/) {
+  fail();
+}
 
 }  // namespace gridfold

@@ -81,9 +81,11 @@ TYPED_TEST(groupings, one_row_has_one_answer_however_it_is_grouped) {
   constexpr int length = 5003;
   constexpr int chosen = 29;
   std::mt19937 random(1);
-  const auto data = tabulate<float>(rows * length, [&](int64_t) { return std::lognormal_distribution<float>(0, 5)(random) - 3; });
+  const auto data =
+      tabulate<float>(rows * length, [&](int64_t) { return std::lognormal_distribution<float>(0, 5)(random) - 3; });
   const auto values = this->place(data);
-  const auto transposed = this->place(tabulate<float>(rows * length, [&](int64_t i) { return data[i % rows * length + i / rows]; }));
+  const auto transposed =
+      this->place(tabulate<float>(rows * length, [&](int64_t i) { return data[i % rows * length + i / rows]; }));
   const auto offsets = this->place(tabulate<int32_t>(rows + 1, [](int64_t i) { return i * length; }));
   const auto sorted_keys = this->place(tabulate<int64_t>(rows * length, [](int64_t i) { return i / length; }));
   const auto keys = this->place(tabulate<uint32_t>(rows * length, [](int64_t i) { return i % rows; }));
@@ -106,10 +108,12 @@ TYPED_TEST(groupings, one_row_has_one_answer_however_it_is_grouped) {
 
 TYPED_TEST(groupings, describe_fills_a_struct_for_each_group) {
   const auto values = gf::view(this->place(std::vector<float>{1, NAN, 5, 4, 4, -2}), {2, 3});
-  const auto all = gf::reduce(TypeParam{}, gf::over_axes(gf::skip_nan(values), {1}), gf::describe{});
+  const auto all = gf::reduce(TypeParam{}, gf::skip_nan(gf::over_axes(values, {1})), gf::describe{});
   ASSERT_EQ(all.size(), 2);
-  EXPECT_THAT(std::tie(all[0].count, all[0].nans, all[0].mean, all[0].var, all[0].argmax), testing::FieldsAre(2, 1, 3, 4, 2));
-  EXPECT_THAT(std::tie(all[1].count, all[1].nans, all[1].sum, all[1].min, all[1].argmax), testing::FieldsAre(3, 0, 6, -2, 0));
+  EXPECT_THAT(std::tie(all[0].count, all[0].nans, all[0].mean, all[0].var, all[0].argmax),
+              testing::FieldsAre(2, 1, 3, 4, 2));
+  EXPECT_THAT(std::tie(all[1].count, all[1].nans, all[1].sum, all[1].min, all[1].argmax),
+              testing::FieldsAre(3, 0, 6, -2, 0));
   EXPECT_THAT(gf::reduce(TypeParam{}, gf::over_axes(values, {0}), gf::all{}), ElementsAre(true, true, true));
 }
 
@@ -117,7 +121,9 @@ TYPED_TEST(groupings, masks_are_broadcast) {
   const auto values = gf::view(this->place(std::vector<int32_t>{1, 2, 4, 8, 16, 32}), {2, 3});
   const auto flags = this->place(std::vector<uint8_t>{1, 0, 1});
   EXPECT_EQ(gf::reduce(TypeParam{}, gf::where(values, flags), gf::sum{}), 45);
-  EXPECT_THAT(gf::reduce(TypeParam{}, gf::over_axes(gf::where(values, gf::view(flags.last(2), {2, 1})), {0}), gf::sum{}), ElementsAre(8, 16, 32));
+  EXPECT_THAT(
+      gf::reduce(TypeParam{}, gf::over_axes(gf::where(values, gf::view(flags.last(2), {2, 1})), {0}), gf::sum{}),
+      ElementsAre(8, 16, 32));
   EXPECT_THAT([&] { gf::where(values, flags.first(2)); }, refused("(2) cannot be broadcast to (2, 3)"));
 }
 
@@ -144,15 +150,18 @@ TYPED_TEST(groupings, empty_groups_have_conventional_or_chosen_values) {
 
 TYPED_TEST(groupings, special_values_stay_in_their_groups) {
   const TypeParam on{};
-  const auto infinities = gf::over_segments(this->place(std::vector<double>{2, inf, 3, inf, inf, inf, -inf}), this->place(std::vector<int64_t>{0, 3, 5, 7}));
+  const auto infinities = gf::over_segments(this->place(std::vector<double>{2, inf, 3, inf, inf, inf, -inf}),
+                                            this->place(std::vector<int64_t>{0, 3, 5, 7}));
   EXPECT_THAT(gf::reduce(on, infinities, gf::sum{}), ElementsAre(inf, inf, IsNan()));
   EXPECT_THAT(gf::reduce(on, infinities, gf::mean{}), ElementsAre(inf, inf, IsNan()));
 
-  const auto rows = gf::over_axes(gf::view(this->place(std::vector<double>{-inf, -inf, -inf, inf, 2, inf, -inf, -inf, 7}), {3, 3}), {1});
+  const auto rows = gf::over_axes(
+      gf::view(this->place(std::vector<double>{-inf, -inf, -inf, inf, 2, inf, -inf, -inf, 7}), {3, 3}), {1});
   EXPECT_THAT(gf::reduce(on, rows, gf::logsumexp{}), ElementsAre(-inf, inf, 7));
   EXPECT_THAT(gf::reduce(on, rows, gf::max{}), ElementsAre(-inf, inf, 7));
 
-  const auto zeros = gf::over_axes(gf::view(this->place(std::vector<double>{0, -0.0, -0.0, 0, -0.0, -0.0}), {3, 2}), {1});
+  const auto zeros =
+      gf::over_axes(gf::view(this->place(std::vector<double>{0, -0.0, -0.0, 0, -0.0, -0.0}), {3, 2}), {1});
   const auto signs = [&](auto op) {
     const std::vector<double> results = gf::reduce(on, zeros, op);
     return tabulate<bool>(3, [&](int64_t i) { return std::signbit(results[i]); });
@@ -167,7 +176,8 @@ TYPED_TEST(groupings, long_columns_and_short_rows_do_not_stall) {
   const auto columns = gf::over_axes(gf::view(row.data(), {3 << 23, 2}, {0, 1}), {0});
   EXPECT_THAT(gf::reduce(TypeParam{}, columns, gf::fuse(gf::mean{}, gf::sum{})), Each(std::tuple(0.25F, 6291456.0F)));
 
-  const auto values = gf::view(this->place(tabulate<float>(3 << 22, [](int64_t i) { return 1 << i % 3; })), {1 << 22, 3});
+  const auto values =
+      gf::view(this->place(tabulate<float>(3 << 22, [](int64_t i) { return 1 << i % 3; })), {1 << 22, 3});
   EXPECT_EQ(std::ranges::count(gf::reduce(TypeParam{}, gf::over_axes(values, {1}), gf::sum{}), 7), 1 << 22);
   EXPECT_THAT(gf::reduce(TypeParam{}, gf::over_axes(values, {0}), gf::sum{}), ElementsAre(4194304, 8388608, 16777216));
 }
@@ -176,14 +186,16 @@ TYPED_TEST(groupings, offsets_pass_2_to_the_31_bytes_and_2_to_the_32_values) {
   constexpr int64_t width = 1 << 15;
   const auto floats = this->template zeros<float>(((1 << 14) + 3) * width);
   this->write(&floats[((1 << 14) + 1) * width], std::vector<float>(width, 1));
-  EXPECT_THAT(gf::reduce(TypeParam{}, gf::over_axes(gf::view(floats, {(1 << 14) + 3, width}), {0}), gf::argmax{}), Each(16385));
+  EXPECT_THAT(gf::reduce(TypeParam{}, gf::over_axes(gf::view(floats, {(1 << 14) + 3, width}), {0}), gf::argmax{}),
+              Each(16385));
 
   constexpr int64_t far = (int64_t{1} << 32) + 5;
   const auto bytes = this->template zeros<int8_t>(far + 7);
   this->write(&bytes[far], std::vector<int8_t>{9});
   const auto ops = gf::fuse(gf::argmax{}, gf::sum{});
-  EXPECT_THAT(gf::reduce(TypeParam{}, gf::over_segments(bytes, this->place(std::vector<int64_t>{0, 3, far + 1, far + 7})), ops),
-              ElementsAre(std::tuple(0, 0), std::tuple(far, 9), std::tuple(far + 1, 0)));
+  EXPECT_THAT(
+      gf::reduce(TypeParam{}, gf::over_segments(bytes, this->place(std::vector<int64_t>{0, 3, far + 1, far + 7})), ops),
+      ElementsAre(std::tuple(0, 0), std::tuple(far, 9), std::tuple(far + 1, 0)));
   EXPECT_THAT(gf::reduce(TypeParam{}, gf::over_axes(gf::view(bytes, {2, (far + 7) / 2}), {1}), ops),
               ElementsAre(std::tuple(0, 0), std::tuple(far - (far + 7) / 2, 9)));
 }
@@ -193,7 +205,7 @@ TYPED_TEST(groupings, runs_report_their_keys_and_their_number) {
   const auto keys = this->place(std::vector<int32_t>{-7, -7, 3, -7, -7, -7});
   const auto faults = this->template zeros<gf::status>(1);
   const auto count = this->template zeros<int64_t>(1);
-  auto run_keys = this->template zeros<int32_t>(4);
+  const auto run_keys = this->template zeros<int32_t>(4);
   const auto sums = this->place(std::vector<float>(4, -1));
   gf::reduce_into(TypeParam{}, gf::over_runs(values, keys, run_keys, count.data()), gf::sum{}, sums, faults.data());
   EXPECT_THAT(this->read(sums), ElementsAre(3, 4, 56, -1));
@@ -201,8 +213,8 @@ TYPED_TEST(groupings, runs_report_their_keys_and_their_number) {
   EXPECT_THAT(this->read(count), ElementsAre(3));
   EXPECT_EQ(this->read(faults)[0].seen, gf::fault::none);
 
-  run_keys = run_keys.first(2);
-  gf::reduce_into(TypeParam{}, gf::over_runs(values, keys, run_keys, count.data()), gf::sum{}, sums.first(2), faults.data());
+  gf::reduce_into(TypeParam{}, gf::over_runs(values, keys, run_keys.first(2), count.data()), gf::sum{}, sums.first(2),
+                  faults.data());
   EXPECT_EQ(this->read(faults)[0].seen, gf::fault::too_many_runs);
   EXPECT_THAT(this->read(sums), ElementsAre(0, 0, 56, -1));
 }
@@ -218,7 +230,8 @@ TYPED_TEST(groupings, bad_offsets_and_keys_are_faults) {
       SCOPED_TRACE(testing::Message() << bad << " at " << where);
       const auto offsets = spoilt(1001, 10'000, where, bad);
       this->expect_fault(gf::over_segments(values, offsets), 1000, "offsets must not fall");
-      this->expect_fault(gf::over_segments(values, offsets.first(1000), offsets.last(1000)), 1000, "must lie within the rows");
+      this->expect_fault(gf::over_segments(values, offsets.first(1000), offsets.last(1000)), 1000,
+                         "must lie within the rows");
       const auto keys = spoilt(rows, 1, where * 99 + where / 1000 * 999, bad);
       this->expect_fault(gf::over_keys(values, keys, 1000), 1000, "a key is negative");
       this->expect_fault(gf::over_sorted_keys(values, keys, 1000), 1000, "a key is negative");
@@ -232,7 +245,8 @@ TYPED_TEST(groupings, bad_offsets_and_keys_are_faults) {
 }
 
 TYPED_TEST(groupings, an_overflow_spoils_only_its_own_group) {
-  const auto rows = gf::over_axes(gf::view(this->place(std::vector<int64_t>{1, 2, INT64_MAX, 1, INT64_MAX, -1}), {3, 2}), {1});
+  const auto rows =
+      gf::over_axes(gf::view(this->place(std::vector<int64_t>{1, 2, INT64_MAX, 1, INT64_MAX, -1}), {3, 2}), {1});
   EXPECT_THROW(gf::reduce(TypeParam{}, rows, gf::sum{}), std::overflow_error);
   const auto faults = this->template zeros<gf::status>(1);
   const auto sums = this->template zeros<int64_t>(3);
@@ -260,10 +274,13 @@ TYPED_TEST(groupings, bad_arguments_are_refused_with_their_cause) {
   EXPECT_THAT(sum(gf::over_keys(values, indices, 3)), refused("4 keys for 6 rows"));
   EXPECT_THAT(sum(gf::over_keys(values.first(4), indices, -1)), refused("0 to 2^43 groups"));
   EXPECT_THAT(sum(gf::over_segments(gf::view(values.first(1), {}), indices)), refused("a first axis"));
-  EXPECT_THAT([&] { gf::reduce_into(on, gf::over_axes(matrix, {0}), gf::sum{}, values); }, refused("has 3 results, but the output holds 6"));
-  EXPECT_THAT([&] { gf::reduce(on, gf::each(std::vector{values, values.first(0)}), gf::max{}); }, refused("empty array"));
+  EXPECT_THAT([&] { gf::reduce_into(on, gf::over_axes(matrix, {0}), gf::sum{}, values); },
+              refused("has 3 results, but the output holds 6"));
+  EXPECT_THAT([&] { gf::reduce(on, gf::each(std::vector{values, values.first(0)}), gf::max{}); },
+              refused("empty array"));
   if (this->on_gpu) {
-    EXPECT_THAT([&] { gf::reduce_into(on, gf::over_segments(values, indices), gf::sum{}, values.first(3)); }, refused("needs a gf::status*"));
+    EXPECT_THAT([&] { gf::reduce_into(on, gf::over_segments(values, indices), gf::sum{}, values.first(3)); },
+                refused("needs a gf::status*"));
     const std::vector<int32_t> on_host(4);
     const std::vector<float> pageable(4);
     EXPECT_THAT(sum(gf::over_segments(values, on_host)), refused("pageable host memory for the offsets"));

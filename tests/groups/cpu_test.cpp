@@ -9,7 +9,8 @@ namespace {
 
 TEST(cpu, grouped_results_do_not_depend_on_the_number_of_threads) {
   std::mt19937 random(2);
-  const auto values = tabulate<float>(3'000'000, [&](int64_t) { return std::normal_distribution<float>(1, 0.01F)(random); });
+  const auto values =
+      tabulate<float>(3'000'000, [&](int64_t) { return std::normal_distribution<float>(1, 0.01F)(random); });
   const auto ops = gf::fuse(gf::var{}, gf::argmax{}, gf::prod{}, gf::plus{});
   for (const int64_t width : {2, 30, 1000, 1'500'000}) {
     for (const int axis : {0, 1}) {

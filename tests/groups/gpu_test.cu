@@ -1,6 +1,4 @@
 // Groups on the GPU executor: templates, graphs, streams and scratch.
-#include <gmock/gmock.h>
-
 #include <thread>
 
 #include "gridfold/gridfold.cuh"
@@ -10,12 +8,12 @@
 namespace template_tests {
 
 INSTANTIATE_TYPED_TEST_SUITE_P(gpu, grouped_templates, gf::gpu);
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(templates);
 
 namespace {
 
 using support::must;
 using support::on_gpu;
-using testing::Each;
 
 /// 600 groups of 500 ones, grouped in every way.
 class every_grouping {
@@ -24,9 +22,12 @@ class every_grouping {
   static constexpr int64_t length = 500;
 
   void enqueue(const gf::gpu& gpu) {
-    const auto into = [&](const auto& groups, int way) { gf::reduce_into(gpu, groups, gf::sum{}, sums_.data() + way * count, faults_.data()); };
+    const auto into = [&](const auto& groups, int way) {
+      gf::reduce_into(gpu, groups, gf::sum{}, sums_.data() + way * count, faults_.data());
+    };
     const std::span<const float> all(values_.data(), values_.size());
-    const auto arrays = tabulate<std::span<const float>>(count, [&](int64_t i) { return all.subspan(i * length, length); });
+    const auto arrays =
+        tabulate<std::span<const float>>(count, [&](int64_t i) { return all.subspan(i * length, length); });
     into(gf::over_axes(gf::view(values_, {length, count}), {0}), 0);
     into(gf::over_segments(values_, offsets_), 1);
     into(gf::over_keys(values_, keys_, count), 2);
@@ -46,7 +47,8 @@ class every_grouping {
   support::buffer<float> values_ = on_gpu(std::vector<float>(count * length, 1));
   support::buffer<int32_t> offsets_ = on_gpu(tabulate<int32_t>(count + 1, [](int64_t i) { return i * length; }));
   support::buffer<int32_t> keys_ = on_gpu(tabulate<int32_t>(count * length, [](int64_t i) { return i % count; }));
-  support::buffer<int32_t> half_keys_ = on_gpu(tabulate<int32_t>(count * length, [](int64_t i) { return i % (count / 2); }));
+  support::buffer<int32_t> half_keys_ =
+      on_gpu(tabulate<int32_t>(count * length, [](int64_t i) { return i % (count / 2); }));
   support::buffer<float> sums_ = on_gpu(std::vector<float>(5 * count));
   support::buffer<float> total_ = on_gpu(std::vector<float>(1));
   support::buffer<gf::status> faults_ = on_gpu(std::vector<gf::status>(1));
@@ -86,6 +88,7 @@ TEST(grouped_scratch, threads_share_a_stream_or_have_their_own) {
   REQUIRE_GPU();
   const support::stream shared;
   std::vector<std::jthread> threads;
+  threads.reserve(6);
   for (int i = 0; i < 6; ++i) {
     threads.emplace_back([&, i] {
       every_grouping calls;
@@ -111,6 +114,15 @@ TEST(grouped_scratch, a_callers_allocator_and_scratch_get_everything_back) {
   EXPECT_EQ(source.held, 0);
 }
 
+TEST(grouped_scratch, a_long_list_does_not_lie_where_blocks_meet) {
+  REQUIRE_GPU();
+  const auto scratch = support::zeros_on(true, gf::scratch_bytes);
+  const auto values = on_gpu(tabulate<float>(4096, [](int64_t i) { return 1000 - i; }));
+  const auto arrays = gf::together(std::vector(5200, std::span<const float>(values.data(), values.size())));
+  const auto ops = gf::fuse(gf::argmin{}, gf::logsumexp{});
+  EXPECT_EQ(gf::reduce(gf::gpu{nullptr, scratch.get()}, arrays, ops), gf::reduce(gf::gpu{}, arrays, ops));
+}
+
 TEST(grouped_scratch, is_never_a_long_sum_for_each_result) {
   REQUIRE_GPU();
   constexpr int64_t rows = 1 << 20;
@@ -119,7 +131,8 @@ TEST(grouped_scratch, is_never_a_long_sum_for_each_result) {
   const auto sums = support::zeros_on(true, rows * 128 * sizeof(double));
   const auto faults = on_gpu(std::vector<gf::status>(1));
   dirty_allocator source;
-  gf::reduce_into(gf::gpu{nullptr, nullptr, &source}, gf::over_keys(gf::view(one.data(), {rows, 128}, {0, 0}), keys, rows), gf::sum{},
+  gf::reduce_into(gf::gpu{nullptr, nullptr, &source},
+                  gf::over_keys(gf::view(one.data(), {rows, 128}, {0, 0}), keys, rows), gf::sum{},
                   static_cast<double*>(sums.get()), faults.data());
   EXPECT_EQ(gf::reduce(gf::gpu{}, std::span(static_cast<double*>(sums.get()), rows * 128), gf::sum{}), rows * 128);
   EXPECT_LT(source.peak, rows * 128);

@@ -16,10 +16,12 @@ using namespace gridfold::detail;
 layout draw_shape(std::mt19937_64& random) {
   std::vector<int64_t> extents(1 + random() % (random() % 4 == 0 ? 16 : 4));
   int64_t room = max_size;
-  for (int64_t& extent : extents) room /= extent = 1 + static_cast<int64_t>(random() % std::min(room, int64_t{1} << random() % 44));
+  for (int64_t& extent : extents)
+    room /= extent = 1 + static_cast<int64_t>(random() % std::min(room, int64_t{1} << random() % 44));
   std::ranges::shuffle(extents, random);
   layout shape = row_major(extents);
-  for (int axis = 0; axis < shape.rank; ++axis) shape.stride[axis] *= random() % 4 == 0 ? static_cast<int>(random() % 5) - 2 : 1;
+  for (int axis = 0; axis < shape.rank; ++axis)
+    shape.stride[axis] *= random() % 4 == 0 ? static_cast<int>(random() % 5) - 2 : 1;
   return shape;
 }
 
@@ -78,7 +80,8 @@ TEST(group_plan, teams_cover_the_axes_with_bounded_scratch) {
   int with_many_results = 0;
   for (int round = 0; round < 50'000; ++round) {
     const layout shape = draw_shape(random);
-    const group_map map = map_groups(shape, {grouped_by::axes, static_cast<uint32_t>(random() % (1U << shape.rank))}, {});
+    const group_map map =
+        map_groups(shape, {grouped_by::axes, static_cast<uint32_t>(random() % (1U << shape.rank))}, {});
     const team_limits limits = draw_limits(random);
     const axes_plan plan = plan_axes(map, limits);
     with_many_results += map.groups() > int64_t{1} << 31 ? 1 : 0;

@@ -68,8 +68,10 @@ std::vector<member_list> members_of(const grouped_problem& given) {
 
 std::vector<gf::dynamic::request> requests_of(const std::vector<question>& questions, const std::vector<void*>& to) {
   std::vector<gf::dynamic::request> requests;
+  requests.reserve(questions.size());
   for (size_t i = 0; i < questions.size(); ++i) {
-    requests.push_back({operation_named(questions[i].op), {to[i], dtype_of(questions[i].to), true}, questions[i].correction});
+    requests.push_back(
+        {operation_named(questions[i].op), {to[i], dtype_of(questions[i].to), true}, questions[i].correction});
   }
   return requests;
 }
@@ -78,11 +80,17 @@ answers answer_alone(const oracle::problem& given, const std::vector<question>& 
   const size_t width = given.type.bits / 8;
   const std::vector<char> x = narrowed(given.x, width);
   const std::vector<char> y = narrowed(given.y, width);
-  const gf::dynamic::array values{dtype_of(given.type), x.data(), std::ssize(given.x), given.y.empty() ? nullptr : y.data(), {given.mask.empty() ? nullptr : given.mask.data(), false, given.skip_nan}};
-  return collect(false, questions, 1, [&](auto requests, gf::status* faults) { gf::dynamic::reduce(gf::cpu{1}, values, requests, faults); });
+  const gf::dynamic::array values{dtype_of(given.type),
+                                  x.data(),
+                                  std::ssize(given.x),
+                                  given.y.empty() ? nullptr : y.data(),
+                                  {given.mask.empty() ? nullptr : given.mask.data(), false, given.skip_nan}};
+  return collect(false, questions, 1,
+                 [&](auto requests, gf::status* faults) { gf::dynamic::reduce(gf::cpu{1}, values, requests, faults); });
 }
 
-void expect_oracle_agrees(const oracle::solution& truth, const oracle::problem& given, const question& q, uint64_t bits) {
+void expect_oracle_agrees(const oracle::solution& truth, const oracle::problem& given, const question& q,
+                          uint64_t bits) {
   if (q.op == "prod" && given.type.is_float()) {
     EXPECT_LE(truth.prod_error(q.to, bits), 0.5 + std::ldexp(static_cast<double>(given.x.size()), q.to.precision - 53));
   } else if (q.op != "logsumexp") {
@@ -94,12 +102,22 @@ void expect_oracle_agrees(const oracle::solution& truth, const oracle::problem& 
 
 bool is_empty(const oracle::problem& given) {
   const oracle::number_type& type = given.type;
-  const auto is_skipped = [&](uint64_t bits) { return given.skip_nan && type.is_float() && (bits & ~type.sign()) > type.infinity(); };
+  const auto is_skipped = [&](uint64_t bits) {
+    return given.skip_nan && type.is_float() && (bits & ~type.sign()) > type.infinity();
+  };
   for (size_t i = 0; i < given.x.size(); ++i) {
     const bool is_kept = given.mask.empty() || given.mask[i] != 0;
     if (is_kept && !is_skipped(given.x[i]) && (given.y.empty() || !is_skipped(given.y[i]))) return false;
   }
   return true;
+}
+
+/// What a result for a group's values alone becomes among groups.
+uint64_t in_group(uint64_t bits, const question& q, const extents& indices, std::optional<int64_t> fallback) {
+  if (fallback && q.op != "count" && q.op != "nans" && q.op != "infs") {
+    return q.to.is_float() ? bits_near(q.to, static_cast<double>(*fallback)) : *fallback;
+  }
+  return q.op.starts_with("arg") && bits != ~uint64_t{0} ? indices[bits] : bits;
 }
 
 std::vector<std::string> executors() {
@@ -114,7 +132,8 @@ uint64_t strided::at(const extents& index) const {
   return memory.at(std::inner_product(index.begin(), index.end(), strides.begin(), origin));
 }
 
-strided arrange(const oracle::number_type& type, pattern kind, const extents& shape, arrangement how, std::mt19937_64& random) {
+strided arrange(const oracle::number_type& type, pattern kind, const extents& shape, arrangement how,
+                std::mt19937_64& random) {
   const auto sometimes = [&](uint64_t one_in) { return how == arrangement::any && random() % one_in == 0; };
   std::vector<size_t> order(shape.size());
   std::iota(order.rbegin(), order.rend(), 0);
@@ -167,7 +186,8 @@ answers collect(bool gpu, const std::vector<question>& questions, int64_t groups
   for (size_t i = 0; i < questions.size(); ++i) {
     const size_t width = questions[i].to.bits / 8;
     got.bits.emplace_back(groups);
-    for (int64_t group = 0; group < groups; ++group) std::memcpy(&got.bits[i][group], &bytes[i * each + group * width], width);
+    for (int64_t group = 0; group < groups; ++group)
+      std::memcpy(&got.bits[i][group], &bytes[i * each + group * width], width);
     EXPECT_EQ(bytes[i * each + groups * width], poison) << "written beyond the results";
   }
   return got;
@@ -181,7 +201,8 @@ answers ask(bool gpu, const grouped_problem& given, const std::vector<question>&
   };
   const auto place_array = [&](const strided& array, size_t width, int64_t* strides) {
     std::ranges::copy(array.strides, strides);
-    return place(array.memory, width, array.memory.size() % 3 == 0 ? array.memory.size() % 7 : 0) + array.origin * width;
+    return place(array.memory, width, array.memory.size() % 3 == 0 ? array.memory.size() % 7 : 0) +
+           array.origin * width;
   };
   const auto place_integers = [&](const extents& values) {
     return gf::integers{place(values, size_of(given.index_type)), given.index_type, std::ssize(values)};
@@ -195,7 +216,8 @@ answers ask(bool gpu, const grouped_problem& given, const std::vector<question>&
                 std::accumulate(given.shape.begin(), given.shape.end(), int64_t{1}, std::multiplies{})};
   all.values.select.skip_nan = given.skip_nan;
   if (given.y) all.values.second = place_array(*given.y, width, all.shape.second_stride);
-  if (given.mask) all.values.select.mask = reinterpret_cast<uint8_t*>(place_array(*given.mask, 1, all.shape.mask_stride));
+  if (given.mask)
+    all.values.select.mask = reinterpret_cast<uint8_t*>(place_array(*given.mask, 1, all.shape.mask_stride));
   all.by = {given.kind, given.axes, given.count, place_integers(given.first), place_integers(given.second)};
   if (given.if_empty) all.by.if_empty = *given.if_empty;
   if (given.kind == gf::grouped_by::runs) {
@@ -203,7 +225,8 @@ answers ask(bool gpu, const grouped_problem& given, const std::vector<question>&
     all.by.run_count = reinterpret_cast<int64_t*>(place(extents(1), sizeof(int64_t)));
   }
   return collect(gpu, questions, groups, [&](auto requests, gf::status* faults) {
-    gpu ? gf::dynamic::reduce_into(gf::gpu{}, all, requests, faults) : gf::dynamic::reduce(gf::cpu{}, all, requests, faults);
+    gpu ? gf::dynamic::reduce_into(gf::gpu{}, all, requests, faults)
+        : gf::dynamic::reduce(gf::cpu{}, all, requests, faults);
   });
 }
 
@@ -220,16 +243,11 @@ void expect_as_alone(const std::vector<member_list>& groups, const std::vector<q
     for (size_t i = 0; i < questions.size(); ++i) {
       const question& q = questions[i];
       const bool is_rounded_product = q.op == "prod" && values.type.is_float();
-      uint64_t expected = alone.bits[i][0];
-      if (truth) expect_oracle_agrees(*truth, values, q, is_rounded_product ? got.bits[i][group] : expected);
-      if (q.op.starts_with("arg") && expected != ~uint64_t{0}) expected = indices[expected];
-      if (falls_back && q.op != "count" && q.op != "nans" && q.op != "infs") {
-        expected = q.to.is_float() ? bits_near(q.to, static_cast<double>(*if_empty)) : *if_empty;
-      } else if (is_rounded_product) {
-        continue;
-      }
-      EXPECT_EQ(got.bits[i][group], expected) << q.op << " to " << q.to.name << ", correction " << q.correction << ", group " << group
-                                              << " of " << values.x.size() << " values";
+      const uint64_t bits = is_rounded_product ? got.bits[i][group] : alone.bits[i][0];
+      if (truth) expect_oracle_agrees(*truth, values, q, bits);
+      const uint64_t expected = in_group(bits, q, indices, falls_back ? if_empty : std::nullopt);
+      EXPECT_EQ(got.bits[i][group], expected) << q.op << " to " << q.to.name << ", correction " << q.correction
+                                              << ", group " << group << " of " << values.x.size() << " values";
     }
   }
   if (testing::Test::HasFailure()) return;
@@ -238,17 +256,21 @@ void expect_as_alone(const std::vector<member_list>& groups, const std::vector<q
 
 void check_groups(bool gpu, const grouped_problem& given, std::mt19937_64& random) {
   SCOPED_TRACE(testing::Message() << "shape " << testing::PrintToString(given.shape) << ", strides "
-                                  << testing::PrintToString(given.x.strides) << ", kind " << static_cast<int>(given.kind)
-                                  << ", axes " << given.axes << ", count " << given.count << ", skip " << given.skip_nan
-                                  << ", mask " << given.mask.has_value() << ", fallback " << given.if_empty.has_value());
+                                  << testing::PrintToString(given.x.strides) << ", kind "
+                                  << static_cast<int>(given.kind) << ", axes " << given.axes << ", count "
+                                  << given.count << ", skip " << given.skip_nan << ", mask " << given.mask.has_value()
+                                  << ", fallback " << given.if_empty.has_value());
   const std::vector<member_list> groups = members_of(given);
-  const std::vector<question> questions = questions_for({given.type, {0, 0}, std::vector<uint64_t>(given.y ? 2 : 0)}, random);
+  const std::vector<question> questions =
+      questions_for({given.type, {0, 0}, std::vector<uint64_t>(given.y ? 2 : 0)}, random);
   const answers together = ask(gpu, given, questions, std::ssize(groups));
   expect_as_alone(groups, questions, together, given.if_empty);
   for (size_t i = 0; i < questions.size() && !testing::Test::HasFailure(); ++i) {
-    const bool has_own_family = std::ranges::count(std::vector<std::string>{"sum", "mean", "var", "norm", "argmax"}, questions[i].op) != 0;
+    const bool has_own_family =
+        std::ranges::count(std::vector<std::string>{"sum", "mean", "var", "norm", "argmax"}, questions[i].op) != 0;
     if (!has_own_family) continue;
-    EXPECT_TRUE(ask(gpu, given, {questions[i]}, std::ssize(groups)).bits[0] == together.bits[i]) << questions[i].op << " alone";
+    EXPECT_TRUE(ask(gpu, given, {questions[i]}, std::ssize(groups)).bits[0] == together.bits[i])
+        << questions[i].op << " alone";
   }
 }
 
@@ -257,7 +279,8 @@ void groups::SetUp() {
   if (on_gpu()) REQUIRE_GPU();
 }
 
-void groups::for_cases(int cases, const std::function<void(const oracle::number_type&, pattern, std::mt19937_64&)>& check) {
+void groups::for_cases(int cases,
+                       const std::function<void(const oracle::number_type&, pattern, std::mt19937_64&)>& check) {
   const bool is_first = on_gpu() || GetParam() == gf::cpu_targets().front();
   const int step = is_first && std::getenv("GRIDFOLD_BRIEF") == nullptr ? 1 : 7;
   const auto& types = oracle::all_types();

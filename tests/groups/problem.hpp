@@ -20,7 +20,8 @@ struct strided {
 enum class arrangement : uint8_t { dense, any };
 
 /// Row-major; or with axes permuted, reversed, padded or repeated.
-strided arrange(const oracle::number_type& type, pattern kind, const extents& shape, arrangement how, std::mt19937_64& random);
+strided arrange(const oracle::number_type& type, pattern kind, const extents& shape, arrangement how,
+                std::mt19937_64& random);
 
 struct grouped_problem {
   oracle::number_type type;
@@ -77,7 +78,8 @@ class groups : public testing::TestWithParam<std::string> {
   static bool on_gpu() { return GetParam() == "gpu"; }
 
   /// Calls `check(type, pattern, random)` for `cases` pairs. The slower CPU targets, and sanitizers, get fewer.
-  static void for_cases(int cases, const std::function<void(const oracle::number_type&, pattern, std::mt19937_64&)>& check);
+  static void for_cases(int cases,
+                        const std::function<void(const oracle::number_type&, pattern, std::mt19937_64&)>& check);
 };
 
 }  // namespace support

@@ -18,7 +18,8 @@ int64_t of_any_size(int bits, generator& random) { return 1 + below(int64_t{2} <
 
 arrangement any_arrangement(generator& random) { return random() % 3 == 0 ? arrangement::any : arrangement::dense; }
 
-void check_axes(bool gpu, const number_type& type, pattern kind, const extents& shape, uint32_t axes, arrangement how, generator& random) {
+void check_axes(bool gpu, const number_type& type, pattern kind, const extents& shape, uint32_t axes, arrangement how,
+                generator& random) {
   grouped_problem given = draw_problem(type, kind, shape, how, random);
   given.axes = axes;
   check_groups(gpu, given, random);
@@ -28,7 +29,13 @@ TEST_P(groups, any_axes_of_any_view) {
   for_cases(400, [](const number_type& type, pattern kind, generator& random) {
     extents shape(random() % 8 == 0 ? below(17, random) : below(5, random));
     int64_t size = 1;
-    for (int64_t& extent : shape) size *= extent = size > 1500 ? 1 : random() % 40 == 0 ? 0 : of_any_size(shape.size() > 4 ? 1 : size < 40 ? 7 : 3, random);
+    for (int64_t& extent : shape)
+      size *= extent = size > 1500          ? 1
+                       : random() % 40 == 0 ? 0
+                                            : of_any_size(shape.size() > 4 ? 1
+                                                          : size < 40      ? 7
+                                                                           : 3,
+                                                          random);
     check_axes(on_gpu(), type, kind, shape, random() % (1U << shape.size()), arrangement::any, random);
   });
 }
@@ -38,7 +45,8 @@ TEST_P(groups, rows_and_columns_of_every_length) {
     const int64_t length = random() % 3 == 0 ? int64_t{1} << below(13, random) : of_any_size(15, random);
     const int64_t count = 1 + below(std::clamp<int64_t>(40'000 / length, 3, 300), random);
     const bool are_rows = random() % 2 == 0;
-    check_axes(on_gpu(), type, kind, are_rows ? extents{count, length} : extents{length, count}, are_rows ? 2 : 1, arrangement::dense, random);
+    check_axes(on_gpu(), type, kind, are_rows ? extents{count, length} : extents{length, count}, are_rows ? 2 : 1,
+               arrangement::dense, random);
   });
 }
 
@@ -55,7 +63,8 @@ TEST_P(groups, a_few_very_long_groups) {
   for_cases(8, [](const number_type& type, pattern kind, generator& random) {
     const int64_t length = 1'100'000 + below(9, random);
     const bool are_rows = random() % 2 == 0;
-    check_axes(on_gpu(), type, kind, are_rows ? extents{2, length} : extents{length, 2}, are_rows ? 2 : 1, arrangement::dense, random);
+    check_axes(on_gpu(), type, kind, are_rows ? extents{2, length} : extents{length, 2}, are_rows ? 2 : 1,
+               arrangement::dense, random);
   });
 }
 
@@ -72,7 +81,9 @@ extents draw_lengths(int64_t rows, generator& random) {
 }
 
 grouped_problem draw_rows(const number_type& type, pattern kind, gf::grouped_by by, generator& random) {
-  const extents features = random() % 2 == 0 ? extents{} : random() % 4 == 0 ? extents{2, of_any_size(3, random)} : extents{of_any_size(7, random)};
+  const extents features = random() % 2 == 0   ? extents{}
+                           : random() % 4 == 0 ? extents{2, of_any_size(3, random)}
+                                               : extents{of_any_size(7, random)};
   const int64_t width = std::accumulate(features.begin(), features.end(), int64_t{1}, std::multiplies{});
   extents lengths = draw_lengths(below(60'000 / width, random) >> below(3, random) * 4, random);
   lengths.resize(std::min<size_t>(lengths.size(), 3000 / width));
@@ -123,7 +134,8 @@ TEST_P(groups, sums_by_any_number_of_keys) {
 
 class drawn_list {
  public:
-  drawn_list(bool gpu, pattern kind, generator& random) : gpu_(gpu), skip_nan_(random() % 2 == 0), is_paired_(random() % 5 == 0) {
+  drawn_list(bool gpu, pattern kind, generator& random)
+      : gpu_(gpu), skip_nan_(random() % 2 == 0), is_paired_(random() % 5 == 0) {
     const uint64_t first_type = random() % 4;
     const uint64_t types = 1 + random() % (4 - first_type);
     const bool is_long = random() % 8 == 0;
@@ -131,19 +143,23 @@ class drawn_list {
       const number_type& type = oracle::all_types()[first_type + random() % types];
       const int64_t size = of_any_size(is_long ? 5 : 14, random) - 1;
       const auto draw = [&] { return size == 0 ? std::vector<uint64_t>{} : generate(type, kind, size, random); };
-      member_list& array = arrays_.emplace_back(oracle::problem{type, draw(), is_paired_ ? draw() : std::vector<uint64_t>{}, {}, skip_nan_}, extents(size));
+      member_list& array = arrays_.emplace_back(
+          oracle::problem{type, draw(), is_paired_ ? draw() : std::vector<uint64_t>{}, {}, skip_nan_}, extents(size));
       std::iota(array.indices.begin(), array.indices.end(), 0);
-      list_.add({dtype_of(type), place(type, array.values.x, random), size, is_paired_ ? place(type, array.values.y, random) : nullptr});
+      list_.add({dtype_of(type), place(type, array.values.x, random), size,
+                 is_paired_ ? place(type, array.values.y, random) : nullptr});
     }
   }
 
   void check(bool are_together, generator& random) const {
     const std::vector<member_list> expected = are_together ? std::vector{joined()} : arrays_;
-    const auto questions = questions_for({oracle::type_named("float32"), {0, 0}, std::vector<uint64_t>(is_paired_ ? 2 : 0)}, random);
+    const auto questions =
+        questions_for({oracle::type_named("float32"), {0, 0}, std::vector<uint64_t>(is_paired_ ? 2 : 0)}, random);
     const auto if_empty = !are_together && random() % 2 == 0 ? std::optional<int64_t>(1) : std::nullopt;
     const gf::list_of_arrays all{list_, are_together, skip_nan_, if_empty};
     const answers got = collect(gpu_, questions, std::ssize(expected), [&](auto requests, gf::status* faults) {
-      gpu_ ? gf::dynamic::reduce_into(gf::gpu{}, all, requests, faults) : gf::dynamic::reduce(gf::cpu{}, all, requests, faults);
+      gpu_ ? gf::dynamic::reduce_into(gf::gpu{}, all, requests, faults)
+           : gf::dynamic::reduce(gf::cpu{}, all, requests, faults);
     });
     expect_as_alone(expected, questions, got, if_empty);
   }
@@ -151,11 +167,15 @@ class drawn_list {
  private:
   const void* place(const number_type& type, const std::vector<uint64_t>& bits, generator& random) {
     const size_t width = type.bits / 8;
-    return memory_.emplace_back(copy_to(gpu_, narrowed(bits, width).data(), bits.size() * width, random() % 2 * (random() % 8) * width)).get();
+    return memory_
+        .emplace_back(
+            copy_to(gpu_, narrowed(bits, width).data(), bits.size() * width, random() % 2 * (random() % 8) * width))
+        .get();
   }
 
   member_list joined() const {
-    const bool has_doubles = std::ranges::any_of(arrays_, [](const member_list& array) { return array.values.type.bits == 64; });
+    const bool has_doubles =
+        std::ranges::any_of(arrays_, [](const member_list& array) { return array.values.type.bits == 64; });
     const number_type& wide = oracle::type_named(has_doubles ? "float64" : "float32");
     member_list all{{wide, {}, {}, {}, skip_nan_}, {}};
     for (const auto& [values, indices] : arrays_) {

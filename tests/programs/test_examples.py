@@ -79,6 +79,29 @@ def test_rms_norm_gives_a_row_the_same_bits_in_any_batch_and_block(lines, width)
     assert float(re.search(r"first (\S+),", runs[0])[1]) == pytest.approx(expected, rel=1e-5)
 
 
+def test_batch_norm(lines):
+    i = np.arange(5 * 3 * 56 * 56)
+    images = (i * i % 251 + i // (56 * 56) % 3 * 1000).reshape(5, 3, 56, 56)
+    channels = [images[:, channel].ravel().tolist() for channel in range(3)]
+    expected = [[statistics.mean(values), statistics.pvariance(values)] for values in channels]
+    assert np.array_equal(np.float32([line.split() for line in lines("batch_norm", 5)]), np.float32(expected))
+
+
+def test_graph_neighbours(lines):
+    nodes = 50_000
+    expected = []
+    for node in (0, nodes // 4, nodes - 1):
+        neighbours = [(node + k * k + 1) % nodes for k in range(nodes // 2 // (node + 1))]
+        features = [(other * 16 + 5) ** 2 % 1009 / 8 for other in neighbours] or [0]
+        expected.append([statistics.mean(features), max(features)])
+    assert np.array_equal(np.float32([line.split() for line in lines("graph_neighbours", nodes)]), np.float32(expected))
+
+
+def test_gradient_norm(lines):
+    squares = sum(layer**2 * 64 / 16 + layer * 9 for layer in range(1, 101))
+    assert np.array_equal(np.float32(lines("gradient_norm")[0].split()), np.float32([math.sqrt(squares), 2, 30]))
+
+
 def test_the_demonstration_shows_a_plain_sum_going_wrong(run, has_gpu):
     result = run("gridfold-demo")
     sums = {line[:39].strip(): float(line.split()[-3]) for line in result.stdout.splitlines() if "GB/s" in line}

@@ -122,8 +122,9 @@ def test_misuse_inside_a_kernel_gets_a_short_first_message(root, tmp_path, state
 
 
 def unsafe_instructions(ptx):
-    """Those that flush, approximate or read stale data. Flushing cannot change a test for NaN or infinity."""
-    rest = re.sub(r"setp\.(nan|num)\..*|abs\.ftz.*|setp\..*0f7F800000", "", ptx)
+    """Those that flush, approximate or read stale data. Flushing cannot change a test for NaN or infinity,
+    and the reciprocal of a double is only a guess, whose remainder is then found exactly."""
+    rest = re.sub(r"setp\.(nan|num)\..*|abs\.ftz.*|setp\..*0f7F800000|rcp\.approx\.ftz\.f64", "", ptx)
     return re.findall(r"\S*(?:\.ftz|\.approx|ld\.global\.nc)\S*", rest)
 
 
@@ -141,6 +142,20 @@ def test_kernels_load_wide_and_order_the_ticket_and_ignore_fast_math(root, tmp_p
     assert "atom.acq_rel.gpu.global.inc" in ptx
     assert not unsafe_instructions(ptx)
     assert ("griddepcontrol.wait" in ptx) == (architecture != "75")
+    call("ptxas", f"-arch=sm_{architecture}", tmp_path / "kernel.ptx", "-o", tmp_path / "kernel.cubin")
+
+
+@needs_nvcc
+@pytest.mark.parametrize("architecture", ["75", "120"])
+def test_grouped_kernels_load_wide_and_order_their_pieces_and_ignore_fast_math(root, tmp_path, architecture):
+    body = """auto f(std::span<float> x, std::span<int> offsets) {
+      gf::reduce(gf::gpu{}, gf::over_axes(gf::view(x, {2, 3}), {1}), gf::fuse(gf::stddev{}, gf::argmax{}));
+      gf::reduce(gf::gpu{}, gf::over_segments(x, offsets), gf::mean{});
+    }"""
+    ptx = ptx_of(root, tmp_path, body, f"-arch=sm_{architecture}", "--use_fast_math")
+    assert re.search(r"ld\.(global\.)?v4\.[ub]32", ptx)
+    assert "atom.acq_rel.gpu.global.add" in ptx
+    assert not unsafe_instructions(ptx)
     call("ptxas", f"-arch=sm_{architecture}", tmp_path / "kernel.ptx", "-o", tmp_path / "kernel.cubin")
 
 

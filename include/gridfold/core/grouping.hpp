@@ -142,7 +142,7 @@ auto over_sorted_keys(const Values& values, const Keys& keys, int64_t count) {
 /// A result for each run of equal adjacent keys. `run_keys` gets each run's key, and its size is the most runs that
 /// the outputs have room for. `run_count` gets their number. Outputs beyond that are left as they were.
 template <class Values, class Keys, class RunKeys, class Pointer>
-auto over_runs(const Values& values, const Keys& keys, RunKeys& run_keys, Pointer run_count) {
+auto over_runs(const Values& values, const Keys& keys, RunKeys&& run_keys, Pointer run_count) {
   auto* to = detail::raw_pointer(run_keys.data());
   static_assert(std::same_as<decltype(to), detail::value_of<decltype(detail::as_input(keys).reader)>*>,
                 "gridfold: run_keys must be writable, and of the keys' type");
@@ -163,7 +163,12 @@ fallback fallback_of(Number result) {
 
 }  // namespace detail
 
-/// Gives this result for each group that has no values, or none left. Counts and folds keep their own.
+template <class Reader, grouped_by Kind>
+grouped<Reader, Kind> skip_nan(const grouped<Reader, Kind>& groups) {
+  return {gridfold::skip_nan(groups.of), groups.by};
+}
+
+/// Gives this result for each group that has no values, or none left. Folds and describe's counts keep their own.
 template <class Values, class Number>
 auto if_empty(const Values& values, Number result) {
   auto groups = detail::as_grouped(values);

@@ -182,16 +182,34 @@ input<Reader> as_input(const input<Reader>& values) {
   return values;
 }
 
+template <class Span>
+void require_row_major(const Span& span) {
+  int64_t expected = 1;
+  if constexpr (Span::rank() > 0) {
+    for (size_t axis = Span::rank(); axis-- > 0 && span.size() > 0;) {
+      if (span.extent(axis) != 1 && static_cast<int64_t>(span.stride(axis)) != expected) {
+        refuse("here an mdspan must be contiguous and row-major, but axis " + std::to_string(axis) + " has stride " +
+               std::to_string(span.stride(axis)));
+      }
+      expected *= static_cast<int64_t>(span.extent(axis));
+    }
+  }
+}
+
 template <class Values>
 auto as_input(const Values& values) {
   if constexpr (std::is_array_v<Values>) {
     return range(values + 0, values + std::extent_v<Values>);
+  } else if constexpr (requires { values.data_handle(); }) {
+    static_assert(std::is_reference_v<typename Values::reference>, "gridfold: an mdspan must have a plain accessor");
+    require_row_major(values);
+    return range(values.data_handle(), values.data_handle() + values.size());
   } else if constexpr (requires { values.data(); }) {
     return range(raw_pointer(values.data()), raw_pointer(values.data()) + values.size());
   } else {
     static_assert(
         requires { values.end() - values.begin(); },
-        "gridfold: values must be a span, vector or random-access range; for pointers use gf::range");
+        "gridfold: values must be a span, mdspan, vector or random-access range; for pointers use gf::range");
     return range(values.begin(), values.end());
   }
 }

@@ -64,7 +64,7 @@ class group_worker {
       source_.read(at.feature, at.first + begin, at.first + end, take);
     };
     columns_->reduce_alone(executor, {source_.output_of(part, at.feature), last - at.first, read, source_.parts.rows(),
-                                     source_.has_fallback && !source_.has_values(at.feature, at.first, last)});
+                                      source_.has_fallback && !source_.has_values(at.feature, at.first, last)});
   }
 
  private:
@@ -108,11 +108,12 @@ class group_worker {
   /// Returns how many positions it took.
   int add_rows(const site& at, int64_t position, int64_t end) {
     const bool is_gathered = source_.parts.rows() != nullptr;
-    const int most = lies_in_rows() ? (is_gathered ? 1 : 16) : buffer_size / at.width;
+    const int most = lies_in_rows() ? (is_gathered ? 1 : at.width >= 512 ? 8 : 16) : buffer_size / at.width;
     const auto rows = static_cast<int>(least<int64_t>(map_.rest_of_run(position, end), most));
     if (lies_in_rows()) {
       const auto [x, y] = source_.address(at.feature, source_.index_of(position));
-      const int64_t ahead = is_gathered ? 0 : end - position > 16 ? 16 * map_.run.stride[of_values] : at.width;
+      // Wide rows are followed along, and narrow ones down.
+      const int64_t ahead = is_gathered ? 0 : at.width >= 512 ? 1024 / value_bytes : 16 * map_.run.stride[of_values];
       columns_->add({x, y, nullptr, map_.run.stride[of_values], rows, at.width, position, ahead * value_bytes});
       return rows;
     }
@@ -130,7 +131,8 @@ class group_worker {
     } else {
       for (int c = 0; c < at.width; ++c) source_.copy(at.feature + c, position, rows, buffer_, c, at.width);
     }
-    columns_->add({buffer_.x(), buffer_.y(), source_.mask != nullptr ? buffer_.keep() : nullptr, at.width, rows, at.width, position, ahead});
+    columns_->add({buffer_.x(), buffer_.y(), source_.mask != nullptr ? buffer_.keep() : nullptr, at.width, rows,
+                   at.width, position, ahead});
     return rows;
   }
 
@@ -142,7 +144,8 @@ class group_worker {
         const auto rows = static_cast<int>(least<int64_t>((end - position) / folds, 32));
         const auto [x, y] = source_.address(0, position);
         const int used = rows > 0 ? width : static_cast<int>(end - position) * line;
-        columns_->add({x, y, nullptr, width, greatest(rows, 1), used, (position - begin) / folds, 16 * width * value_bytes});
+        columns_->add(
+            {x, y, nullptr, width, greatest(rows, 1), used, (position - begin) / folds, 16 * width * value_bytes});
         position += greatest(rows, 1) * int64_t{folds};
       }
     });
@@ -175,7 +178,8 @@ class group_worker {
     const auto width = static_cast<int>(chosen_.size());
     if (width == 0) return;
     columns_->fill(width, longest, [&] {
-      for (int row = 0; row < longest; row += buffer_size / width) add_ragged(row, least(buffer_size / width, longest - row));
+      for (int row = 0; row < longest; row += buffer_size / width)
+        add_ragged(row, least(buffer_size / width, longest - row));
     });
     columns_->renumber(width, [&](int c, int64_t row) { return source_.index_of(chosen_[c].begin + row); });
     int64_t places[panel_totals::max_width];

@@ -15,7 +15,8 @@ void reduce_groups(cpu_call& call, const input<Reader>& values, const group_map&
                    const std::function<std::unique_ptr<columns>()>& new_columns) {
   const cpu_parts parts(by, map, call.faults());
   if (parts.count() * map.features.value == 0) return;
-  const cpu_source<Reader> source{values.reader, values.select.mask, map, parts, values.select.skip_nan, by.if_empty.has_value()};
+  const cpu_source<Reader> source{values.reader, values.select.mask,     map,
+                                  parts,         values.select.skip_nan, by.if_empty.has_value()};
   const panel_plan plan = plan_panels(map, parts.count(), is_by_rows(by), sizeof(value_of<Reader>), may_fold);
 
   using worker = group_worker<Reader>;

@@ -28,7 +28,8 @@ class job_columns<Job, type_list<Statistics...>> final : public columns {
 
  public:
   explicit job_columns(const Job& job)
-      : columns({has<sum_statistic<encoding>>, has<products_statistic<encoding>>, Job::has_second_pass, has<extremes>}), job_(job) {
+      : columns({has<sum_statistic<encoding>>, has<products_statistic<encoding>>, Job::has_second_pass, has<extremes>}),
+        job_(job) {
     job_.faults = &faults;
   }
 
@@ -67,12 +68,13 @@ class job_columns<Job, type_list<Statistics...>> final : public columns {
         const result_writer out{task.to, nullptr};
         if (group.falls_back && Operation::id > operation::infs) return out.put_bits(task.when_empty);
         if (!wants_index<Operation> || group.rows == nullptr) return;
-        if (const auto position = from_bytes<int64_t>(task.to.address); position >= 0) out.put_bits(group.rows[position]);
+        if (const auto position = from_bytes<int64_t>(task.to.address); position >= 0)
+          out.put_bits(group.rows[position]);
       }
     });
   }
 
- private:
+ protected:
   void clear([[maybe_unused]] int width) override {
     if constexpr (has_others) others_.assign(width, summary::of(census{}, identity<Statistics>()...));
   }
@@ -87,10 +89,12 @@ class job_columns<Job, type_list<Statistics...>> final : public columns {
     (one(type_list<Statistics>{}), ...);
   }
 
+ private:
   static void add_stretch(cpu_totals<Job>& all, const stretch& next) {
     const auto* values = static_cast<const T*>(next.values);
     if constexpr (Job::has_pairs) {
-      all.add(input<zipped<const T*, const T*>>{{values, static_cast<const T*>(next.second)}, next.size, {next.keep}}, 0, next.size, next.first);
+      all.add(input<zipped<const T*, const T*>>{{values, static_cast<const T*>(next.second)}, next.size, {next.keep}},
+              0, next.size, next.first);
     } else {
       all.add(input<const T*>{values, next.size, {next.keep}}, 0, next.size, next.first);
     }

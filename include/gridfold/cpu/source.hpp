@@ -16,7 +16,9 @@ class value_buffer {
 
  public:
   explicit value_buffer(int size)
-      : x_(new uninitialised<T>[size]), y_(new uninitialised<T>[is_zipped<Reader> ? size : 0]), keep_(new uint8_t[size]) {}
+      : x_(new uninitialised<T>[size]),
+        y_(new uninitialised<T>[is_zipped<Reader> ? size : 0]),
+        keep_(new uint8_t[size]) {}
 
   T* x() const { return reinterpret_cast<T*>(x_.get()); }
   T* y() const { return is_zipped<Reader> ? reinterpret_cast<T*>(y_.get()) : nullptr; }

@@ -156,8 +156,8 @@ class cpu_totals<Job, type_list<Statistics...>> {
       } else {
         kept.copy(reader, x);
       }
-      add_built_in(
-          {x, is_zipped<Reader> ? y : nullptr, kept.count, kept.first + shift, kept.is_masked ? kept.offsets : nullptr});
+      add_built_in({x, is_zipped<Reader> ? y : nullptr, kept.count, kept.first + shift,
+                    kept.is_masked ? kept.offsets : nullptr});
       for (int i = 0; has_fold && i < kept.count; ++i) fold(i, detail::bit_cast<T>(x[i]));
     } else {
       kept.for_each(reader, fold);
@@ -165,11 +165,11 @@ class cpu_totals<Job, type_list<Statistics...>> {
   }
 
   void add_built_in(const chunk& values) {
-    add_chunk(values, job_->settings,
-              {total_if_wanted<sum_statistic>(), total_if_wanted<products_statistic>(),
-               total_if_wanted<extremes_statistic>(), total_if_wanted<counts_statistic>(),
-               total_if_wanted<running_product_statistic>(), total_if_wanted<exponentials_statistic>(),
-               may_round_ ? &rounding_ : nullptr});
+    add_chunk(
+        values, job_->settings,
+        {total_if_wanted<sum_statistic>(), total_if_wanted<products_statistic>(), total_if_wanted<extremes_statistic>(),
+         total_if_wanted<counts_statistic>(), total_if_wanted<running_product_statistic>(),
+         total_if_wanted<exponentials_statistic>(), may_round_ ? &rounding_ : nullptr});
   }
 
   template <template <class> class Statistic>
@@ -199,7 +199,8 @@ class cpu_totals<Job, type_list<Statistics...>> {
 /// Writes a job's results for a sequence of `size` values. `add(totals, begin, end)` gives some of them to a
 /// `cpu_totals`, and may be called by many threads, and again.
 template <class Job>
-void reduce_sequence(const cpu& executor, int64_t size, Job job, const std::type_identity_t<std::function<void(cpu_totals<Job>&, int64_t, int64_t)>>& add) {
+void reduce_sequence(const cpu& executor, int64_t size, Job job,
+                     const std::type_identity_t<std::function<void(cpu_totals<Job>&, int64_t, int64_t)>>& add) {
   const cpu_plan plan = plan_on_cpu(size, sizeof(typename Job::value));
   const auto attempt = [&](bool may_round) {
     cpu_totals<Job> all(job, may_round);

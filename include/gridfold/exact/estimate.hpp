@@ -82,7 +82,9 @@ class estimating {
     return {head, add(add(of_head, of_products), subtract(more, less)), doubt};
   }
 
-  GRIDFOLD_INLINE static double zero_if_finite(estimate x) { return ieee::multiply(size(x.head, x.tail, x.doubt), 0.0); }
+  GRIDFOLD_INLINE static double zero_if_finite(estimate x) {
+    return ieee::multiply(size(x.head, x.tail, x.doubt), 0.0);
+  }
 
  private:
   static constexpr bool may_underflow = std::same_as<T, double>;
@@ -116,7 +118,7 @@ struct ends {
 
   /// For a result that is a double: both are already rounded.
   GRIDFOLD_INLINE static ends wide(estimate x) {
-    const double reach = x.doubt == 0 ? 0 : reach_of(x.doubt, x.tail);
+    const double reach = reach_of(x.doubt, x.tail, x.doubt == 0);
     const double head = ieee::add(x.head, 0.0);
     return {ieee::add(head, ieee::subtract(x.tail, reach)), ieee::add(head, ieee::add(x.tail, reach))};
   }
@@ -124,14 +126,14 @@ struct ends {
   /// For any narrower result: they enclose the truth.
   GRIDFOLD_INLINE static ends narrow(estimate x) {
     const double middle = ieee::add(ieee::add(x.head, x.tail), 0.0);
-    const double reach = (x.doubt == 0) & (x.tail == 0) ? 0 : reach_of(x.doubt, middle);
+    const double reach = reach_of(x.doubt, middle, ieee::add(x.doubt, magnitude_of(x.tail)) == 0);
     return {ieee::subtract(middle, reach), ieee::add(middle, reach)};
   }
 
  private:
   /// So far that adding it to `value` cannot round to less than twice the doubt.
-  GRIDFOLD_INLINE static double reach_of(double doubt, double value) {
-    return ieee::fma(magnitude_of(value), 0x1p-51, ieee::multiply(doubt, 3.0));
+  GRIDFOLD_INLINE static double reach_of(double doubt, double value, bool is_exact) {
+    return ieee::fma(magnitude_of(value), is_exact ? 0 : 0x1p-51, ieee::multiply(doubt, 3.0));
   }
 };
 

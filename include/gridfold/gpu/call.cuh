@@ -23,7 +23,11 @@ struct completion {
 class gpu_call {
  public:
   gpu_call(const gpu& executor, delivery how)
-      : executor_(executor), scope_(executor.stream), state_(context_state::with_id(scope_.id())), faults_(how.faults), scratch_(executor, state_.pool()) {
+      : executor_(executor),
+        scope_(executor.stream),
+        state_(context_state::with_id(scope_.id())),
+        faults_(how.faults),
+        scratch_(executor, state_.pool()) {
     capturing_ = is_capturing(executor.stream);
     if (executor.scratch != nullptr) {
       check_address(executor.scratch, 256, "the scratch");
@@ -95,12 +99,14 @@ class gpu_call {
   /// The same for an output with `count` results. If the call blocks, they wait on the GPU for `finish`.
   void stage(output& to, int bytes, int64_t count) {
     if (box_ == nullptr) return;
-    is_in_flight_ = true;
     if (to.stride == 0) to.stride = bytes;
     parcels_.push_back({to, scratch_.take<char>(count * bytes + 1), bytes, count});
     to.address = parcels_.back().from;
     to.stride = bytes;
   }
+
+  /// For a call whose kernels give no signal, and which so must wait for the stream if it blocks.
+  void expect_no_signal() { is_in_flight_ = true; }
 
   status* faults() const { return box_ != nullptr ? &box_->faults : faults_; }
   cudaStream_t stream() const { return executor_.stream; }
@@ -118,9 +124,10 @@ class gpu_call {
   void launch(void (*kernel)(Argument), int64_t blocks, int threads, size_t shared_bytes, Argument& argument,
               std::optional<launch_kind> kind = {}) const {
     void* address = &argument;
-    check_cuda(launch_kernel(reinterpret_cast<const void*>(kernel), static_cast<unsigned>(blocks), threads, shared_bytes,
-                             executor_.stream, kind ? *kind : facts_of(kernel, threads, shared_bytes).quickest, &address),
-               "launch a kernel");
+    check_cuda(
+        launch_kernel(reinterpret_cast<const void*>(kernel), static_cast<unsigned>(blocks), threads, shared_bytes,
+                      executor_.stream, kind ? *kind : facts_of(kernel, threads, shared_bytes).quickest, &address),
+        "launch a kernel");
   }
 
   /// If the call blocks: waits, fills in the caller's outputs, and throws a fault.
@@ -172,8 +179,9 @@ class gpu_call {
     for (const auto& [to, from, bytes, count] : parcels_) {
       const bool is_dense = to.stride == bytes;
       std::vector<char> dense(is_dense ? 0 : count * bytes);
-      check_cuda(cudaMemcpyAsync(is_dense ? to.address : dense.data(), from, count * bytes, cudaMemcpyDeviceToHost, stream()),
-                 "copy the results");
+      check_cuda(
+          cudaMemcpyAsync(is_dense ? to.address : dense.data(), from, count * bytes, cudaMemcpyDeviceToHost, stream()),
+          "copy the results");
       wait();
       for (int64_t i = 0; !is_dense && i < count; ++i) {
         memcpy(static_cast<char*>(to.address) + i * to.stride, &dense[i * bytes], bytes);

@@ -58,15 +58,6 @@ __device__ __forceinline__ value_of<Reader> read_value(const Reader& reader, int
   return read_value(reader, index, index);
 }
 
-/// What another block has written, of any type.
-template <class T>
-__device__ __forceinline__ T read_past_cache(const T* from) {
-  using word = unsigned_of_size<least<size_t>(alignof(T), 8)>;
-  word words[sizeof(T) / sizeof(word)];
-  for (size_t i = 0; i < sizeof(T) / sizeof(word); ++i) words[i] = __ldcg(reinterpret_cast<const word*>(from) + i);
-  return from_bytes<T>(words);
-}
-
 template <size_t Bytes>
 using vector_of = std::conditional_t<Bytes % 16 == 0, uint4,
                                      unsigned_of_size<Bytes % 8 == 0   ? 8

@@ -30,6 +30,14 @@ __device__ __forceinline__ void wait_for_previous_kernel() {
 #endif
 }
 
+/// A kernel's dynamic shared memory.
+template <class T>
+__device__ __forceinline__ T* dynamic_shared() {
+  extern __shared__ __align__(
+      128) char gridfold_shared_bytes[];  // NOLINT(readability-redundant-declaration): one for each T
+  return reinterpret_cast<T*>(gridfold_shared_bytes);
+}
+
 inline cudaError_t launch_kernel(const void* kernel, dim3 blocks, dim3 threads, size_t shared_bytes,
                                  cudaStream_t stream, launch_kind kind, void** arguments) {
   cudaLaunchAttribute attribute{};
@@ -74,7 +82,8 @@ class driver {
   }
 
  public:
-  decltype(&cuPointerGetAttributes) pointer_attributes = find<decltype(cuPointerGetAttributes)>("cuPointerGetAttributes");
+  decltype(&cuPointerGetAttributes) pointer_attributes =
+      find<decltype(cuPointerGetAttributes)>("cuPointerGetAttributes");
   CUresult (*context_of_stream)(CUstream, CUcontext*) = find<CUresult(CUstream, CUcontext*)>("cuStreamGetCtx");
   decltype(&cuCtxGetId) context_id = find<decltype(cuCtxGetId)>("cuCtxGetId");
   decltype(&cuCtxGetCurrent) current_context = find<decltype(cuCtxGetCurrent)>("cuCtxGetCurrent");

@@ -71,8 +71,7 @@ struct whole_pass<Reader, Job, type_list<Statistics...>> {
   }
 
   __device__ __forceinline__ worker start() const {
-    extern __shared__ __align__(128) char gridfold_shared_bytes[];
-    auto& shared = *reinterpret_cast<shared_memory*>(gridfold_shared_bytes);
+    auto& shared = *dynamic_shared<shared_memory>();
     worker self{collectors::of(collector_of<Statistics>(job, get<Statistics>(shared.of))...), shared, warp_index(),
                 false};
     (get<Statistics>(self.mine).clear(get<Statistics>(shared.result)), ...);

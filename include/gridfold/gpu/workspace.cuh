@@ -8,7 +8,8 @@
 
 namespace gridfold::detail {
 
-/// CUDA's stream-ordered allocator. A pool of the library's own keeps memory between calls, as the default one does not.
+/// CUDA's stream-ordered allocator. A pool of the library's own keeps memory between calls, as the default one does
+/// not.
 class pooled_allocator : public allocator {
  public:
   void* allocate(size_t bytes, cudaStream_t stream) override {
@@ -88,6 +89,8 @@ class workspace {
 
   workspace(const workspace&) = delete;
   workspace& operator=(const workspace&) = delete;
+
+  void leave_callers_scratch() { spare_bytes_ = 0; }
 
   /// Calls `take_arrays(arena&)` to measure, and again on real memory. Returns the part that must be zeroed.
   template <class Take>

@@ -105,7 +105,8 @@ bool check_task(const task<Operation>& task, dtype type, int64_t size, bool has_
     if (has_results) check_address(task.to.address, size_of(to), "the output");
     if constexpr (requires { task.op.check(); }) task.op.check();
     if constexpr (wants_values<Operation>) {
-      if (size == 0 && !task.to.allow_empty) refuse(std::string(Operation::name) + " of an empty array or axis has no answer");
+      if (size == 0 && !task.to.allow_empty)
+        refuse(std::string(Operation::name) + " of an empty array or axis has no answer");
     }
     return can_overflow<Operation>(type, to, size);
   }

@@ -118,9 +118,10 @@ GRIDFOLD_INLINE auto tasks_of(describe op, description<T, Sum, Real>* to) {
     return task_for(part, to == nullptr ? nullptr : &(to->*member), true);
   };
   return as_members(bundle_of(field(count{}, &all::count), field(nans{}, &all::nans), field(infs{}, &all::infs),
-                   field(sum{}, &all::sum), field(mean{}, &all::mean), field(var{op.correction}, &all::var),
-                   field(stddev{op.correction}, &all::std), field(min{}, &all::min), field(max{}, &all::max),
-                   field(argmin{}, &all::argmin), field(argmax{}, &all::argmax)), sizeof(all));
+                              field(sum{}, &all::sum), field(mean{}, &all::mean), field(var{op.correction}, &all::var),
+                              field(stddev{op.correction}, &all::std), field(min{}, &all::min), field(max{}, &all::max),
+                              field(argmin{}, &all::argmin), field(argmax{}, &all::argmax)),
+                    sizeof(all));
 }
 
 template <class... Operations, template <class...> class Tuple, class... Results>

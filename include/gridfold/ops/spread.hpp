@@ -52,7 +52,7 @@ struct spread {
         math::spread(estimate_of(get<sum_statistic<T>>(sums)), estimate_of(get<products_statistic<T>>(sums)), n), n,
         freedom, is_wide);
     const detail::estimate result{ieee::multiply(head, scale), ieee::multiply(tail, scale),
-                                  (freedom > 0) & (freedom < 0x1p53) ? ieee::multiply(doubt, scale) : unknown()};
+                                  ((freedom > 0) & (freedom < 0x1p53)) ? ieee::multiply(doubt, scale) : unknown()};
     return Root ? math::square_root(result) : result;
   }
 

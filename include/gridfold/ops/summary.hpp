@@ -92,7 +92,8 @@ inline uint64_t bits_of_fallback(const fallback& result, dtype type) {
   } else {
     out.put_integer(std::get<uint64_t>(result), false, 0);
   }
-  if (faults.seen != fault::none) refuse(std::string("the result for an empty group is not a value of ") + name_of(type));
+  if (faults.seen != fault::none)
+    refuse(std::string("the result for an empty group is not a value of ") + name_of(type));
   return bits;
 }
 
@@ -110,7 +111,8 @@ Job ready_for_groups(Job job, const std::optional<fallback>& if_empty) {
       job.settings.finds_lowest |= Operation::id == operation::argmin;
       job.settings.finds_highest |= Operation::id == operation::argmax;
       job.settings.has_wide_result |= task.to.type == dtype::float64;
-      task.op.template finish<typename Job::encoding>(nothing, for_nothing, {{&task.when_empty, task.to.type}, nullptr});
+      task.op.template finish<typename Job::encoding>(nothing, for_nothing,
+                                                      {{&task.when_empty, task.to.type}, nullptr});
       if (if_empty && Operation::id > operation::infs) task.when_empty = bits_of_fallback(*if_empty, task.to.type);
     }
   });

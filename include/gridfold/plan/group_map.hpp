@@ -29,15 +29,15 @@ struct dimension {
 };
 
 struct group_map {
-  dimension run;                   ///< The innermost reduced dimension.
-  dimension across;                ///< The innermost kept one.
-  dimension outer[max_rank - 1];   ///< The other reduced ones and then the other kept ones, each from the inside out.
+  dimension run;                  ///< The innermost reduced dimension.
+  dimension across;               ///< The innermost kept one.
+  dimension outer[max_rank - 1];  ///< The other reduced ones and then the other kept ones, each from the inside out.
   int outer_reduced;
   int outer_kept;
   int64_t length;    ///< The number of positions.
   divisor features;  ///< And of features.
   int64_t parts;
-  int64_t lowest;   ///< The least and the greatest offset of a value. All between can be read.
+  int64_t lowest;  ///< The least and the greatest offset of a value. All between can be read.
   int64_t highest;
 
   GRIDFOLD_INLINE int64_t groups() const { return parts * features.value; }
@@ -83,7 +83,9 @@ inline std::vector<dimension> merged(std::vector<dimension> all, bool may_sort) 
     const int64_t stride = of.stride[of_values];
     return stride == 0 ? INT64_MAX : stride < 0 ? -stride : stride;
   };
-  if (may_sort) std::ranges::stable_sort(all, {}, reach);
+  for (auto next = all.begin(); may_sort && next != all.end(); ++next) {
+    std::rotate(std::ranges::upper_bound(all.begin(), next, reach(*next), {}, reach), next, next + 1);
+  }
   std::vector<dimension> result;
   for (const dimension& next : all) {
     if (next.extent.value == 1) continue;

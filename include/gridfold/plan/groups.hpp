@@ -28,13 +28,15 @@ bool needs_indices(const Job& job) {
 
 template <class Reader, class Job>
 operands_in_use operands_of(const input<Reader>& values, const Job& job) {
-  return {has_second<Reader>, values.select.mask != nullptr && !values.select.mask_is_scalar, is_ordered<Job> || needs_indices(job)};
+  return {has_second<Reader>, values.select.mask != nullptr && !values.select.mask_is_scalar,
+          is_ordered<Job> || needs_indices(job)};
 }
 
 /// Whether the call is one on a plain array after all.
 inline bool is_flat(const group_map& map, operands_in_use used, const grouping& by) {
   const int64_t* stride = map.run.stride;
-  const bool is_dense = stride[of_values] == 1 && (!used.second || stride[of_second] == 1) && (!used.mask || stride[of_mask] == 1);
+  const bool is_dense =
+      stride[of_values] == 1 && (!used.second || stride[of_second] == 1) && (!used.mask || stride[of_mask] == 1);
   return !is_by_rows(by) && !by.if_empty && map.groups() == 1 && map.outer_reduced == 0 && is_dense;
 }
 

@@ -29,7 +29,8 @@ std::optional<key_table_plan> plan_key_table(int64_t keys, int64_t rows, int sha
   const int64_t room = shared_bytes / static_cast<int64_t>(sizeof(int32_t)) / keys;
   if (room < tally_count + least_digits || rows > most_rows) return std::nullopt;
   int copies = 1;
-  while (copies < 32 && room / (2 * copies) >= tally_count + least(all_digits, 24) && keys * copies * 64 < rows) copies *= 2;
+  while (copies < 32 && room / (2 * copies) >= tally_count + least(all_digits, 24) && keys * copies * 64 < rows)
+    copies *= 2;
   const auto digits = static_cast<int>(least<int64_t>(room / copies - tally_count, all_digits));
   const int centred = -Sum::lowest / key_table_plan::digit_bits - digits / 2;
   return key_table_plan{static_cast<int>(keys), copies, least(greatest(centred, 0), all_digits - digits), digits};

@@ -31,13 +31,13 @@ GRIDFOLD_INLINE int lanes_for(int64_t count) {
 struct team_limits {
   int resident_warps;
   int value_bytes;
-  bool can_pack;  ///< Runs are contiguous memory that wide loads can read.
-  bool in_order;  ///< Lanes may not take turns.
+  bool can_pack;          ///< Runs are contiguous memory that wide loads can read.
+  bool in_order;          ///< Lanes may not take turns.
+  bool is_heavy = false;  ///< Merging a team costs far more than for one sum.
 };
 
-#define GRIDFOLD_TUNE(name, value) (getenv(name) ? atoi(getenv(name)) : (int)(value))
-
-/// A lane reads about so many bytes of a run before its team grows, as merging a team costs as much as reading 100.
+/// A lane reads about so many bytes of a run before its team grows. H100, float32 sums of rows of 50: 77% of the floor,
+/// and 71% with half as many. Rows of 128: 85%, and 63% with twice as many.
 inline constexpr int64_t bytes_per_lane = 256;
 
 struct axes_plan {
@@ -53,24 +53,27 @@ inline axes_plan plan_axes(const group_map& map, const team_limits& limits) {
   const int64_t groups = map.groups();
   const int64_t run_bytes = map.run.extent.value * limits.value_bytes;
   const bool are_columns = groups > 1 && reach(map.across) < reach(map.run);
-  const int64_t lane_bytes = GRIDFOLD_TUNE("LANE", bytes_per_lane);
 
   // Teams grow while there are lanes to spare: within the warp, or for want of groups in the whole GPU.
-  const int64_t lane_shares = map.length * limits.value_bytes / lane_bytes;
+  const int64_t lane_shares = map.length * limits.value_bytes / bytes_per_lane;
   const int64_t spare_lanes = divide_up<int64_t>(int64_t{limits.resident_warps} * warp_size, groups);
   team_shape team{};
   if (are_columns) {
     const int least_spacing = lanes_for(divide_up(64, limits.value_bytes));
     const int spacing = least(lanes_for(map.across.extent.value), lanes_for(groups));
     team.width = least(log_warp_size - spacing, lanes_for(lane_shares));
-    if (spare_lanes > 64) team.width = greatest(team.width, least(log_warp_size - least_spacing, lanes_for(lane_shares)));
+    if (spare_lanes > 64)
+      team.width = greatest(team.width, least(log_warp_size - least_spacing, lanes_for(lane_shares)));
     team.spacing = log_warp_size - team.width;
     team.sharing = least(team.width, lanes_for(map.run.extent.value / 4));
   } else {
-    const int for_run = lanes_for(divide_up(run_bytes, lane_bytes));
-    team.width = greatest(for_run, lanes_for(least(spare_lanes, divide_up(map.length * limits.value_bytes, int64_t{16}))));
+    const int for_run = run_bytes <= bytes_per_lane
+                            ? 0
+                            : greatest(lanes_for(divide_up(run_bytes, bytes_per_lane)) - (limits.is_heavy ? 2 : 0), 1);
+    team.width =
+        greatest(for_run, lanes_for(least(spare_lanes, divide_up(map.length * limits.value_bytes, int64_t{16}))));
     team.sharing = least(team.width, lanes_for(divide_up<int64_t>(run_bytes, map.outer_reduced == 0 ? 16 : 64)));
-    team.in_packs = limits.can_pack && (run_bytes >= GRIDFOLD_TUNE("PACKS", 32) || run_bytes == 16);
+    team.in_packs = limits.can_pack && (run_bytes >= 32 || run_bytes == 16);
   }
   if (limits.in_order) team.sharing = 0;
 
@@ -81,7 +84,7 @@ inline axes_plan plan_axes(const group_map& map, const team_limits& limits) {
   int64_t pieces = 1;
   for (int64_t rounds = 1; rounds <= 4 && tiles < 6 * warps; ++rounds) {
     pieces = least(greatest<int64_t>(rounds * warps / tiles, 1), most);
-    if (100 * tiles * pieces >= GRIDFOLD_TUNE("FULL", 85) * divide_up(tiles * pieces, warps) * warps) break;
+    if (100 * tiles * pieces >= 85 * divide_up(tiles * pieces, warps) * warps) break;
   }
   pieces = greatest(pieces, divide_up(map.length, longest_piece / 2));
   if (pieces <= 1) return {team, divisor::of(tiles), 1, map.length, tiles};
@@ -98,12 +101,13 @@ inline bool is_in_whole_packs(const group_map& map, int per_pack) {
 
 /// How many elements lie between a lane's groups, when the grid takes so many at a time. 0 if that is not known.
 inline int64_t distance_between_turns(const group_map& map, int64_t groups) {
-  const bool is_steady = map.outer_kept == 0 || groups % map.across.extent.value == 0 || groups < map.across.extent.value / 4;
-  return runs_forward(map) && is_steady && groups < map.groups() && GRIDFOLD_TUNE("AHEAD", 1) ? map.feature_offset(of_values, groups) : 0;
+  const bool is_steady =
+      map.outer_kept == 0 || groups % map.across.extent.value == 0 || groups < map.across.extent.value / 4;
+  return runs_forward(map) && is_steady && groups < map.groups() ? map.feature_offset(of_values, groups) : 0;
 }
 
 /// Segments are dealt out in chunks of equal cost. A row costs 1, and a segment this much besides.
-inline constexpr int64_t segment_cost = 8;
+inline constexpr int64_t segment_cost = 24;
 
 struct segments_plan {
   int spacing;    ///< As a logarithm: lanes across the features.
@@ -116,9 +120,8 @@ inline segments_plan plan_segments(const group_map& map, const team_limits& limi
   const int64_t tiles = greatest<int64_t>(divide_up(map.features.value, int64_t{1} << spacing), 1);
   const int64_t cost = map.length + segment_cost * map.parts;
   const int64_t least_cost = greatest((4096 / limits.value_bytes) >> spacing, 64);
-  // Where segments are short, their costs are least well known, and smaller chunks even that out.
-  const int64_t rounds = map.length >= 128 * map.parts ? GRIDFOLD_TUNE("ROUNDL", 1) : GRIDFOLD_TUNE("ROUNDS", 3);
-  const int64_t wanted = rounds * limits.resident_warps / tiles;
+  // H100, 8 equal segments of float32: 74% of the floor with a chunk for each warp, and 66% with four.
+  const int64_t wanted = limits.resident_warps / tiles;
   return {spacing, divisor::of(tiles), greatest(least(wanted, cost / least_cost), 2 * cost / longest_piece + 1)};
 }
 

@@ -125,7 +125,8 @@ struct batch {
     GRIDFOLD_UNROLL
     for (int i = 0; i < words; ++i) {
       const word_of<T> filling = packed<T>::ones * static_cast<word_of<T>>(neutral);
-      word(i) = packed<T>::count == 1 ? (keeps(i) ? word(i) : filling) : (word(i) & kept_bits(i)) | (filling & ~kept_bits(i));
+      word(i) =
+          packed<T>::count == 1 ? (keeps(i) ? word(i) : filling) : (word(i) & kept_bits(i)) | (filling & ~kept_bits(i));
     }
   }
 

@@ -43,33 +43,33 @@ GRIDFOLD_INLINE const batch<T, Packs>& second_of(const paired_batch<T, Packs>& v
   return values.second;
 }
 
-  template <class I, int Factors, class Sum, class Batch>
-  GRIDFOLD_INLINE void add_integers_as(Sum& sum, const Batch& values) {
+template <class I, int Factors, class Sum, class Batch>
+GRIDFOLD_INLINE void add_integers_as(Sum& sum, const Batch& values) {
 #ifdef __CUDA_ARCH__
-    // One instruction takes a whole word, and a batch's worth fits 32 bits.
-    if constexpr (sizeof(I) * Factors <= 2) {
-      using integer = std::conditional_t<std::is_signed_v<I>, int, unsigned>;
-      integer subtotal = 0;
-      GRIDFOLD_UNROLL
-      for (int i = 0; i < Batch::words; ++i) {
-        const auto x = static_cast<integer>(values.word(i));
-        const auto y = static_cast<integer>(Factors == 2 ? second_of(values).word(i) : 0x01010101U);
-        subtotal = sizeof(I) == 1 ? __dp4a(x, y, subtotal) : __dp2a_lo(x, y, subtotal);
-      }
-      sum.add(subtotal);
-    } else
+  // One instruction takes a whole word, and a batch's worth fits 32 bits.
+  if constexpr (sizeof(I) * Factors <= 2) {
+    using integer = std::conditional_t<std::is_signed_v<I>, int, unsigned>;
+    integer subtotal = 0;
+    GRIDFOLD_UNROLL
+    for (int i = 0; i < Batch::words; ++i) {
+      const auto x = static_cast<integer>(values.word(i));
+      const auto y = static_cast<integer>(Factors == 2 ? second_of(values).word(i) : 0x01010101U);
+      subtotal = sizeof(I) == 1 ? __dp4a(x, y, subtotal) : __dp2a_lo(x, y, subtotal);
+    }
+    sum.add(subtotal);
+  } else
 #endif
-    {
-      GRIDFOLD_UNROLL
-      for (int i = 0; i < Batch::size; ++i) {
-        if constexpr (Factors == 1) {
-          sum.add(static_cast<I>(values[i]));
-        } else {
-          sum.add(wide_product(static_cast<I>(values[i]), static_cast<I>(second_of(values)[i])));
-        }
+  {
+    GRIDFOLD_UNROLL
+    for (int i = 0; i < Batch::size; ++i) {
+      if constexpr (Factors == 1) {
+        sum.add(static_cast<I>(values[i]));
+      } else {
+        sum.add(wide_product(static_cast<I>(values[i]), static_cast<I>(second_of(values)[i])));
       }
     }
   }
+}
 
 /// Adds the values (one factor) or products (two) of a batch with no gaps.
 template <int Factors, class Sum, class Batch>

@@ -1,7 +1,7 @@
 // A statistic for a thread that reads many short groups, and has no table and no warp to help it. Sums are only
 // enclosed, which nearly always settles their results.
 //
-//   add(statistic, pack, place, settings)  takes a batch of a few packs
+//   add(statistic, pack, place, settings)  takes a batch of a few packs; for a sum, from `as_terms`
 //   end_batch()                            must follow at least every fourth pack
 //   summary(origin)                        which `merge` joins to that of other values
 #pragma once
@@ -18,6 +18,25 @@ struct pack_place {
   int step;       ///< Between the positions of a pack's values.
   uint32_t nans;  ///< A bit for each value that is kept, and is NaN or has a NaN beside it.
 };
+
+/// A batch with its gaps and NaNs made harmless to sums. It is made once for all of them, so that they share
+/// conversions.
+template <class Batch>
+GRIDFOLD_INLINE Batch as_terms(Batch values, uint32_t nans) {
+  using T = decltype(values[0]);
+  values.keep &= ~nans;
+  // -0 times +0 leaves the sign of a zero sum alone.
+  if constexpr (float_element<T>) {
+    values.fill_gaps(format_of<T>().sign_bit());
+  } else {
+    values.fill_gaps(0);
+  }
+  if constexpr (requires { values.second; }) {
+    values.second.keep = values.keep;
+    values.second.fill_gaps(0);
+  }
+  return values;
+}
 
 /// How many values a group has.
 struct census {
@@ -66,13 +85,19 @@ class quick_lane<extremes_statistic<Encoding>, T> {
   template <class Batch>
   GRIDFOLD_INLINE void add(statistic /*stateless*/, Batch values, pack_place place, const settings& settings) {
     const auto position = [&](unsigned i) {
-      return static_cast<int>(values.first + i / Batch::per_pack * values.pack_stride + i % Batch::per_pack * place.step);
+      return static_cast<int>(values.first + i / Batch::per_pack * values.pack_stride +
+                              i % Batch::per_pack * place.step);
     };
     if (place.nans != 0) nan_at_ = least(nan_at_, position(trailing_zeros(place.nans)));
     values.keep &= ~place.nans;
     const ordering<Encoding> order(settings.type);
-    const auto [lowest, highest] = values.keep == Batch::everything ? statistic::template range_of<false>(values, order)
-                                                                    : statistic::template range_of<true>(values, order);
+    typename statistic::key_range range;
+    if (values.keep == Batch::everything) {
+      range = statistic::template range_of<false>(values, order);
+    } else {
+      range = statistic::template range_of<true>(values, order);
+    }
+    const auto [lowest, highest] = range;
     // An integer may have the identity's key, which it would not beat.
     const bool is_first = !float_element<Encoding> && lowest_ > highest_ && values.keep != 0;
     if (is_first || lowest < lowest_) {
@@ -107,14 +132,8 @@ template <class T, int Factors>
 class enclosing_lane {
  public:
   template <class Statistic, class Batch>
-  GRIDFOLD_INLINE void add(Statistic /*stateless*/, Batch values, pack_place place, const settings& settings) {
-    values.keep &= ~place.nans;
-    // -0 times +0 leaves the sign of a zero sum alone.
-    values.fill_gaps(format_of<T>().sign_bit());
-    if constexpr (requires { values.second; }) {
-      values.second.keep = values.keep;
-      values.second.fill_gaps(0);
-    }
+  GRIDFOLD_INLINE void add(Statistic /*stateless*/, const Batch& values, pack_place /*place*/,
+                           const settings& settings) {
     const auto for_each_term = [&](auto use) {
       GRIDFOLD_UNROLL
       for (int i = 0; i < Batch::size; ++i) use(to_double(values[i]), to_double(second_of(values)[i]));
@@ -159,8 +178,8 @@ template <std::unsigned_integral U, int Factors>
 class enclosing_lane<U, Factors> {
  public:
   template <class Statistic, class Batch>
-  GRIDFOLD_INLINE void add(Statistic /*stateless*/, Batch values, pack_place /*place*/, const settings& settings) {
-    values.fill_gaps(0);
+  GRIDFOLD_INLINE void add(Statistic /*stateless*/, const Batch& values, pack_place /*place*/,
+                           const settings& settings) {
     add_integer_terms<Factors>(recent_, values, settings.type);
   }
 

@@ -19,8 +19,8 @@ __global__ void __launch_bounds__(Pass::threads, Pass::blocks_per_processor)
   const auto& [pass, plan] = work;
   const team_shape team = plan.team;
   const group_map& map = pass.source.map;
-  const unsigned in_tile = (lane_index() >> (team.spacing + team.width) << team.spacing) |
-                           (lane_index() & ((1U << team.spacing) - 1));
+  const unsigned in_tile =
+      (lane_index() >> (team.spacing + team.width) << team.spacing) | (lane_index() & ((1U << team.spacing) - 1));
   wait_for_previous_kernel();
 #pragma unroll 1
   for (int64_t turn = blockIdx.x * Pass::warps + warp_index(); turn < plan.turns; turn += gridDim.x * Pass::warps) {
@@ -35,7 +35,9 @@ __global__ void __launch_bounds__(Pass::threads, Pass::blocks_per_processor)
     }
     whole.feature = mine.feature = (tile << (log_warp_size - team.width)) + in_tile;
     if (whole.feature >= map.features.value) whole.count = mine.count = 0;
-    pass.reduce(team, whole, [&] { return mine; }, [&](const piece& of, int index) { return index * map.features.value + of.feature; });
+    pass.reduce(
+        team, whole, [&] { return mine; },
+        [&](const piece& of, int index) { return index * map.features.value + of.feature; });
   }
 }
 

@@ -16,8 +16,10 @@ template <class Source, class Job>
 void sort_by_keys(gpu_call& call, Source& source, const grouping& by, const Job& job, fault_sink sink) {
   using reader = decltype(source.reader);
   if constexpr (alignable<reader> && sizeof(value_of<reader>) == sizeof(uint32_t)) {
-    if (source.map.features.value == 1 && source.map.run.stride[of_values] == 1 && !source.mask && !needs_indices(job)) {
-      const auto [offsets, values] = preparing<dependent<Job, void>>::from_keys(call, by, reinterpret_cast<const uint32_t*>(source.reader), sink);
+    if (source.map.features.value == 1 && source.map.run.stride[of_values] == 1 && !source.mask &&
+        !needs_indices(job)) {
+      const auto [offsets, values] =
+          preparing<dependent<Job, void>>::from_keys(call, by, reinterpret_cast<const uint32_t*>(source.reader), sink);
       source.table.offsets = offsets;
       source.reader = reinterpret_cast<reader>(values);
       return;
@@ -28,12 +30,38 @@ void sort_by_keys(gpu_call& call, Source& source, const grouping& by, const Job&
   source.table.rows = rows;
 }
 
+template <class Kinds, class Source, class Job>
+void make_table([[maybe_unused]] gpu_call& call, Source& source, const grouping& by, [[maybe_unused]] const Job& job,
+                [[maybe_unused]] chunking& cuts) {
+  using enum grouped_by;
+  using prepare = preparing<dependent<Job, void>>;
+  segment_table& table = source.table;
+  table.offsets = by.first;
+  if constexpr (Kinds::has(bounds)) {
+    if (by.kind == bounds) {
+      table = {prepare::from_bounds(call, by, cuts.highest, cuts.sink), by.first};
+      cuts.highest = max_size;
+      cuts.if_bad = fault::too_many_values;
+    }
+  }
+  if constexpr (Kinds::has(keys)) {
+    if (by.kind == keys) sort_by_keys(call, source, by, job, cuts.sink);
+  }
+  if constexpr (Kinds::has(sorted_keys)) {
+    if (by.kind == sorted_keys) {
+      table.offsets = prepare::from_sorted_keys(call, by.first, by.count, fault::unsorted_keys, cuts.sink);
+    }
+  }
+  if constexpr (Kinds::has(runs)) {
+    if (by.kind == runs) table.offsets = prepare::from_runs(call, by, cuts.sink);
+  }
+}
+
 /// `by.kind` must be one of `Kinds`, for which alone kernels are compiled.
 template <grouped_by... Kinds, class Reader, class Job>
 void enqueue_groups(gpu_call& call, kinds<Kinds...> /*kinds*/, const shaped<Reader>& of, const grouping& by, Job job) {
   using enum grouped_by;
   using may_be = kinds<Kinds...>;
-  using prepare = preparing<dependent<Job, void>>;
   const input<Reader>& values = of.values;
   const operands_in_use used = operands_of(values, job);
   const group_map map = map_groups(of.shape, by, used);
@@ -45,6 +73,7 @@ void enqueue_groups(gpu_call& call, kinds<Kinds...> /*kinds*/, const shaped<Read
     if (task.to.address != nullptr) call.stage(task.to, result_bytes(task), map.groups());
   });
   job.faults = call.faults();
+  call.expect_no_signal();
   if (map.features.value == 0 && !is_by_rows(by)) return;
 
   if constexpr (may_be::has(nothing) || may_be::has(axes)) {
@@ -54,28 +83,8 @@ void enqueue_groups(gpu_call& call, kinds<Kinds...> /*kinds*/, const shaped<Read
     if (by.kind == keys && by.count > 0 && try_key_table(call, values, map, by, job)) return;
   }
   if constexpr (((Kinds > axes) || ...)) {
-    enqueue_segments(call, values, map, job, [&](auto& source, chunking& cuts) {
-      segment_table& table = source.table;
-      table.offsets = by.first;
-      if constexpr (may_be::has(bounds)) {
-        if (by.kind == bounds) {
-          table = {prepare::from_bounds(call, by, cuts.highest, cuts.sink), by.first};
-          cuts.highest = max_size;
-          cuts.if_bad = fault::too_many_values;
-        }
-      }
-      if constexpr (may_be::has(keys)) {
-        if (by.kind == keys) sort_by_keys(call, source, by, job, cuts.sink);
-      }
-      if constexpr (may_be::has(sorted_keys)) {
-        if (by.kind == sorted_keys) {
-          table.offsets = prepare::from_sorted_keys(call, by.first, by.count, fault::unsorted_keys, cuts.sink);
-        }
-      }
-      if constexpr (may_be::has(runs)) {
-        if (by.kind == runs) table.offsets = prepare::from_runs(call, by, cuts.sink);
-      }
-    });
+    enqueue_segments(call, values, map, job,
+                     [&](auto& source, chunking& cuts) { make_table<may_be>(call, source, by, job, cuts); });
   }
 }
 

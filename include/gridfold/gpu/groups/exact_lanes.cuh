@@ -73,7 +73,8 @@ class exact_lane<Statistic, InTable> {
   using column = std::conditional_t<InTable, typename table::column, sparse_column<total>>;
 
  public:
-  __device__ __forceinline__ exact_lane(table& cells, total& into) : table_(cells), total_(into), column_(first_column()) {}
+  __device__ __forceinline__ exact_lane(table& cells, total& into)
+      : table_(cells), total_(into), column_(first_column()) {}
 
   __device__ __forceinline__ void add(const auto& values, const settings& settings) {
     if constexpr (requires { lane_.add_alone(values, column_); }) {

@@ -1,5 +1,5 @@
-// What a team does with a piece of a group, whichever traversal dealt it: it reads and merges the piece, meets the teams
-// that had the others, and writes the results or leaves the group in doubt. No team ever waits for another.
+// What a team does with a piece of a group, whichever traversal dealt it: it reads and merges the piece, meets the
+// teams that had the others, and writes the results or leaves the group in doubt. No team ever waits for another.
 #pragma once
 
 #include "gridfold/gpu/groups/doubts.cuh"
@@ -31,13 +31,11 @@ struct group_pass<Reader, Job, Kind, type_list<Statistics...>> {
 
   static constexpr int threads = 128;
   static constexpr int warps = threads / warp_size;
-#ifndef GF_LIGHT
-#define GF_LIGHT 6
-#define GF_HEAVY 5
-#endif
+
+  /// H100, 256 MiB of rows: 8 blocks are 2% faster for long ones and 6% slower for columns, and make var spill.
   static constexpr int blocks_per_processor = sizeof(summary) > 128 || bytes_read<Reader> > 32 ? 1
-                                              : sizeof(summary) > 64                           ? GF_HEAVY
-                                                                                               : GF_LIGHT;
+                                              : sizeof(summary) > 64 && sizeof(T) != 4         ? 5
+                                                                                               : 6;
 
   source_type source;
   Job job;
@@ -72,10 +70,16 @@ struct group_pass<Reader, Job, Kind, type_list<Statistics...>> {
     __device__ __forceinline__ void add(Batch& values, int step) {
       source_type::loader::clean_bools(values, pass_.source.type);
       kept_ += count_ones(values.keep);
-      constexpr int packs = Count > 0 ? divide_up(Count, +Batch::per_pack) : Unrolls && Batch::size >= 2 * Batch::per_pack ? 2 : 1;
+      constexpr int packs = Count > 0                                       ? divide_up(Count, +Batch::per_pack)
+                            : Unrolls && Batch::size >= 2 * Batch::per_pack ? 2
+                                                                            : 1;
       for_each_portion<packs, Unrolls || (Count > 0), Count>(values, step, [&](const auto& one, pack_place place) {
         if (place.nans != 0) nans_ += count_ones(place.nans);
-        (get<Statistics>(lanes_).add(pass_.statistic<Statistics>(), one, place, pass_.job.settings), ...);
+        auto terms = one;
+        if constexpr (has_sums<Job>) terms = as_terms(one, place.nans);
+        (get<Statistics>(lanes_).add(pass_.statistic<Statistics>(), summed<Statistics> ? terms : one, place,
+                                     pass_.job.settings),
+         ...);
       });
       (get<Statistics>(lanes_).end_batch(), ...);
     }
@@ -122,18 +126,13 @@ struct group_pass<Reader, Job, Kind, type_list<Statistics...>> {
       holds = false;
       if (has_more && member == 0) {
         partials[place_of(mine, mine.index >> level << level)] = found;
-        __threadfence();
-        holds = children == 1 || atomicAdd(&arrivals[place_of(mine, (first + 1) << level)], 1) == children - 1;
-        __threadfence();
+        holds = children == 1 || arrive(arrivals[place_of(mine, (first + 1) << level)]) == children - 1;
       }
       __syncwarp();
       holds = __shfl_sync(whole_warp, static_cast<int>(holds), lane_index() - (member << team.spacing)) != 0;
-      found = identity();
       const int each = 1 << (fan_in - team.width);
-#pragma unroll 1
-      for (int child = member * each; holds && child < least((member + 1) * each, children); ++child) {
-        found = merged(found, read_past_cache(partials + place_of(mine, (first + child) << level)));
-      }
+      found = merge_partials(member * each, holds ? least((member + 1) * each, children) : 0,
+                             [&](int child) { return place_of(mine, (first + child) << level); });
     }
   }
 
@@ -190,6 +189,34 @@ struct group_pass<Reader, Job, Kind, type_list<Statistics...>> {
   /// A call, so that the general way costs the quick one no registers.
   __device__ __noinline__ summary summarise_apart(share mine) const { return summarise_any(mine); }
 
+  /// It loads several before it merges any.
+  template <class Place>
+  __device__ __forceinline__ summary merge_partials(int begin, int end, Place place_of) const {
+    constexpr int together = sizeof(summary) <= 64 ? 4 : sizeof(summary) <= 128 ? 2 : 1;
+    summary all = identity();
+#pragma unroll 1
+    for (int first = begin; first < end; first += together) {
+      uninitialised<summary> next[together];
+#pragma unroll
+      for (int i = 0; i < together; ++i) next[i].value = partials[place_of(least(first + i, end - 1))];
+#pragma unroll
+      for (int i = 0; i < together; ++i) {
+        if (first + i < end) all = merged(all, next[i].value);
+      }
+    }
+    return all;
+  }
+
+  /// Returns how many came before. It publishes what this thread wrote, and shows it what they did.
+  __device__ __forceinline__ static int arrive(unsigned& counter) {
+    int earlier = 0;
+    asm volatile("atom.acq_rel.gpu.global.add.s32 %0, [%1], 1;"
+                 : "=r"(earlier)
+                 : "l"(__cvta_generic_to_global(&counter))
+                 : "memory");
+    return earlier;
+  }
+
   __device__ __forceinline__ summary identity() const {
     return summary::of(census{}, lane<Statistics>(statistic<Statistics>()).summary(0)...);
   }
@@ -216,7 +243,8 @@ struct group_pass<Reader, Job, Kind, type_list<Statistics...>> {
 
 template <class Pass>
 team_limits limits_of(const Pass& pass, const kernel_facts& facts) {
-  return {facts.resident_blocks * Pass::warps, sizeof(typename Pass::T), pass.runs.can_pack, Pass::in_order};
+  return {facts.resident_blocks * Pass::warps, sizeof(typename Pass::T), pass.runs.can_pack, Pass::in_order,
+          sizeof(typename Pass::summary) > 48};
 }
 
 }  // namespace gridfold::detail

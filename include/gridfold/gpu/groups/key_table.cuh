@@ -10,8 +10,9 @@
 namespace gridfold::detail {
 
 template <class Job>
-inline constexpr bool suits_key_table = float_element<typename Job::value> &&
-                                        std::same_as<typename Job::statistics, type_list<sum_statistic<typename Job::encoding>>>;
+inline constexpr bool suits_key_table =
+    float_element<typename Job::value> &&
+    std::same_as<typename Job::statistics, type_list<sum_statistic<typename Job::encoding>>>;
 
 template <class Reader, class Job>
 struct key_table_pass {
@@ -65,17 +66,15 @@ struct key_table_pass {
   static constexpr int digits_of_term = divide_up(format_of<wide>().precision + digit_bits - 1, +digit_bits);
   static constexpr int lowest = total::finite_sum::lowest;
 
-  __device__ __forceinline__ static int32_t* table() {
-    extern __shared__ __align__(128) char gridfold_shared_bytes[];
-    return reinterpret_cast<int32_t*>(gridfold_shared_bytes);
-  }
+  __device__ __forceinline__ static int32_t* table() { return dynamic_shared<int32_t>(); }
 
   template <class Key>
   __device__ __forceinline__ void add_rows(const Key* key_of) const {
     constexpr int in_flight = 8;
     const int count = static_cast<int>(keys.size);
 #pragma unroll 1
-    for (int first = blockIdx.x * threads * in_flight + threadIdx.x; first < count; first += gridDim.x * threads * in_flight) {
+    for (int first = blockIdx.x * threads * in_flight + threadIdx.x; first < count;
+         first += gridDim.x * threads * in_flight) {
       Key key[in_flight];
       T value[in_flight];
 #pragma unroll
@@ -84,14 +83,18 @@ struct key_table_pass {
         key[i] = key_of[row];
         value[i] = detail::bit_cast<T>(read_value(reader, row * rows.stride[of_values], row * rows.stride[of_second]));
       }
+      uint32_t keep = first + (in_flight - 1) * threads < count ? ~0U : (1U << divide_up(count - first, +threads)) - 1;
+#pragma unroll 1
+      for (int i = 0; mask != nullptr && i < in_flight; ++i) {
+        if ((keep >> i & 1) != 0 && mask[(first + i * threads) * rows.stride[of_mask]] == 0) keep ^= 1U << i;
+      }
+      bool are_good = true;
+#pragma unroll
+      for (const Key one : key) are_good &= one < static_cast<Key>(plan.keys);
+      if (!are_good) return sink.report(fault::bad_keys);
 #pragma unroll
       for (int i = 0; i < in_flight; ++i) {
-        const int row = first + i * threads;
-        if (key[i] >= static_cast<Key>(plan.keys)) {
-          sink.report(fault::bad_keys);
-        } else if (row < count && (mask == nullptr || mask[row * rows.stride[of_mask]] != 0)) {
-          add(static_cast<int>(key[i]), ieee::widen(value[i]));
-        }
+        if ((keep >> i & 1) != 0) add(static_cast<int>(key[i]), ieee::widen(value[i]));
       }
     }
   }
@@ -110,7 +113,8 @@ struct key_table_pass {
 #pragma unroll
     for (int i = 0; i < digits_of_term; ++i) {
       const auto bits = i == 0 ? mantissa << shift : mantissa >> (digit_bits * i - shift - 1) >> 1;
-      const auto magnitude = static_cast<int32_t>(digit_bits * i - shift > 64 && i > 0 ? 0 : bits & low_bits(digit_bits));
+      const auto magnitude =
+          static_cast<int32_t>(digit_bits * i - shift > 64 && i > 0 ? 0 : bits & low_bits(digit_bits));
       const int32_t amount = parts.negative ? -magnitude : magnitude;
       const int row = tally_count + static_cast<int>(digit) + i;
       const int32_t before = atomicAdd(column + row * plan.row_cells(), amount);
@@ -125,10 +129,10 @@ struct key_table_pass {
     const unpacked parts = unpack(value);
     if (is_finite(value) && parts.mantissa != 0) return add_term(totals + key, as_scaled_integer(value));
     if (to_bits(value) == 0) return;
-    const tally which = is_finite(value)  ? zero_is_positive
-                        : is_nan(value)   ? nan_terms
+    const tally which = is_finite(value) ? zero_is_positive
+                        : is_nan(value)  ? nan_terms
                         : parts.negative ? negative_infinities
-                                          : positive_infinities;
+                                         : positive_infinities;
     atomicAdd(column + which * plan.row_cells(), 1);
   }
 

@@ -34,7 +34,11 @@ struct plain_runs {
           agrees(map.run) && agrees(map.across) && std::ranges::all_of(map.outer, agrees)) {
         const int64_t stride = map.run.stride[of_values];
         const bool is_list = source.table.outputs != nullptr;
-        return {first, second, stride, stride == 1 && second % 16 == 0, address(first) + map.lowest * sizeof(T),
+        return {first,
+                second,
+                stride,
+                stride == 1 && second % 16 == 0,
+                address(first) + map.lowest * sizeof(T),
                 is_list ? 0 : address(first) + (map.highest + 1) * sizeof(T)};
       }
     }
@@ -49,13 +53,15 @@ struct plain_runs {
     int at = mine.in_packs ? mine.rank * per_pack - skew_of(run, per_pack) : mine.rank;
     const T* from = run + at * stride;
     const int64_t apart = stride << mine.sharing;
+    const bool is_inside =
+        reinterpret_cast<uintptr_t>(run) >= lowest + 16 && reinterpret_cast<uintptr_t>(run + length) + 16 <= highest;
 #pragma unroll 1
     for (; at < length; at += packs * pack_stride, from += batch_type::size * apart) {
       batch_type batch;
       batch.locate(done + at, pack_stride);
       const int left = length - at;
       if (mine.in_packs) {
-        read_packs(batch, from, at, left, mine.sharing);
+        read_packs(batch, from, at, left, mine.sharing, is_inside);
       } else if (left > (batch.size - 1) * step) {
         read_values<true>(batch, from, apart, batch.size);
       } else {
@@ -121,7 +127,8 @@ struct plain_runs {
   }
 
   /// A pack may reach into the rows beside its own, but not out of the array.
-  __device__ __forceinline__ void read_packs(batch_type& into, const T* from, int at, int left, int sharing) const {
+  __device__ __forceinline__ void read_packs(batch_type& into, const T* from, int at, int left, int sharing,
+                                             bool is_inside) const {
     const int pack_stride = per_pack << sharing;
     if (at >= 0 && left >= (packs - 1) * pack_stride + per_pack) {
 #pragma unroll
@@ -133,8 +140,6 @@ struct plain_runs {
     const int skipped = greatest(-at, 0);
     start(into, count);
     into.keep = into.keep >> skipped << skipped;
-    const bool is_inside = reinterpret_cast<uintptr_t>(from) >= lowest &&
-                           reinterpret_cast<uintptr_t>(from + left + per_pack) <= highest;
     if (__builtin_expect(is_inside, 1)) {
 #pragma unroll
       for (int p = 0; p < packs; ++p) {

@@ -34,7 +34,8 @@ __device__ __forceinline__ void for_each_portion(Batch& values, int step, Use us
   constexpr int unrolled = Unrolls ? 4 : 1;
   auto keep = values.keep;
 #pragma unroll unrolled
-  for (int turn = 0; turn < (Count > 0 ? 1 : Batch::size / whole::size); ++turn, keep >>= whole::size % (8 * sizeof keep)) {
+  for (int turn = 0; turn < (Count > 0 ? 1 : Batch::size / whole::size);
+       ++turn, keep >>= whole::size % (8 * sizeof keep)) {
     if (turn > 0 && keep == 0) break;
     // A loop cannot index registers, so unless it is unrolled the packs take turns in the first places.
     const auto take = [&](auto& to, auto& from) {

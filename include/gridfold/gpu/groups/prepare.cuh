@@ -45,7 +45,8 @@ struct find_key_offsets {
   __device__ __forceinline__ void run() const {
     const int64_t first = keys.size > 0 ? keys[0] : count;
     const int64_t last = keys.size > 0 ? keys[keys.size - 1] : count;
-    if (keys.size > 0 && (least(first, last) < 0 || greatest(first, last) >= count)) return sink.report(fault::bad_keys);
+    if (keys.size > 0 && (least(first, last) < 0 || greatest(first, last) >= count))
+      return sink.report(fault::bad_keys);
     for_each_index(first + 1, [&](int64_t key) { offsets[key] = 0; });
     for_each_index(count - last, [&](int64_t i) { offsets[last + 1 + i] = static_cast<Offset>(keys.size); });
     for_each_neighbours(keys, keys.size - 1, [&](const auto& some) {
@@ -186,7 +187,7 @@ integers preparing<Unused>::from_runs(gpu_call& call, const grouping& by, fault_
                                  starts_run{by.first}, call.stream());
   });
   launch_step(call, least(rows, by.count),
-         dependent<Unused, report_runs>{by.first, by.count, by.run_keys, by.run_count, found, offsets, sink});
+              dependent<Unused, report_runs>{by.first, by.count, by.run_keys, by.run_count, found, offsets, sink});
   return {offsets, dtype::int64, by.count + 1};
 }
 
@@ -210,8 +211,9 @@ auto preparing<Unused>::from_keys(gpu_call& call, const grouping& by, const uint
   const uint32_t* keys = is_narrow ? static_cast<const uint32_t*>(by.first.data) : missing.narrow_keys;
   const int bits = 64 - leading_zeros(static_cast<uint64_t>(greatest<int64_t>(by.count - 1, 1)));
   run_cub(call, [&](auto scratch, size_t& bytes) {
-    return cub::DeviceRadixSort::SortPairs(scratch, bytes, keys, sorted_keys, payload != nullptr ? payload : missing.rows,
-                                           sorted_payload, static_cast<uint32_t>(rows), 0, bits, call.stream());
+    return cub::DeviceRadixSort::SortPairs(scratch, bytes, keys, sorted_keys,
+                                           payload != nullptr ? payload : missing.rows, sorted_payload,
+                                           static_cast<uint32_t>(rows), 0, bits, call.stream());
   });
   const integers sorted{sorted_keys, is_narrow ? by.first.type : dtype::uint32, rows};
   return {from_sorted_keys(call, sorted, by.count, fault::bad_keys, sink), sorted_payload};

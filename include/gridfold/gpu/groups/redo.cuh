@@ -1,5 +1,6 @@
 // The kernel that follows a traversal of groups, and sums exactly those that it left in doubt. Each warp has a table in
-// shared memory with a column for each lane. A lane takes a short group, a warp a longer one, and many warps the longest.
+// shared memory with a column for each lane. A lane takes a short group, a warp a longer one, and many warps the
+// longest.
 #pragma once
 
 #include "gridfold/gpu/call.cuh"
@@ -49,10 +50,7 @@ struct redo_pass<Reader, Job, type_list<Statistics...>> {
   }
 
  private:
-  __device__ __forceinline__ static tables& my_tables() {
-    extern __shared__ __align__(128) char gridfold_shared_bytes[];
-    return reinterpret_cast<tables*>(gridfold_shared_bytes)[threadIdx.x / warp_size];
-  }
+  __device__ __forceinline__ static tables& my_tables() { return dynamic_shared<tables>()[threadIdx.x / warp_size]; }
 
   __device__ __forceinline__ int64_t length_of(int64_t group) const {
     return source.length_of(group / source.map.features);
@@ -64,7 +62,8 @@ struct redo_pass<Reader, Job, type_list<Statistics...>> {
     const int64_t each = in_doubt.plan.piece_length;
     for (unsigned first = 0; first < used; first += warp_size) {
       const slot& mine = in_doubt.slots[least(first + lane_index(), used - 1)];
-      const bool is_wanted = first + lane_index() < used && (phase != redo_phase::second_pass || mine.handover.is_needed);
+      const bool is_wanted =
+          first + lane_index() < used && (phase != redo_phase::second_pass || mine.handover.is_needed);
       const int64_t start = (warp + all_warps - mine.first_piece % all_warps) % all_warps * each;
       for (unsigned left = __ballot_sync(whole_warp, is_wanted && start < length_of(mine.group)); left != 0;
            left &= left - 1) {
@@ -81,7 +80,8 @@ struct redo_pass<Reader, Job, type_list<Statistics...>> {
   __device__ __forceinline__ void redo_other_groups(unsigned warp, unsigned all_warps) const {
     const int64_t groups = source.map.groups();
     const int bits = greatest(span, 1);
-    const int64_t in_round = span == 0 ? int64_t{lane_index()} * all_warps + warp : (int64_t{warp} * warp_size + lane_index()) * span;
+    const int64_t in_round =
+        span == 0 ? int64_t{lane_index()} * all_warps + warp : (int64_t{warp} * warp_size + lane_index()) * span;
     for (int64_t round = 0; round < groups; round += int64_t{all_warps} * warp_size * bits) {
       const int64_t first = round + in_round;
       const uint32_t mine = first < groups ? in_doubt.bits[first / 32] >> (first & 31) & low_bits(bits) : 0;
@@ -94,9 +94,11 @@ struct redo_pass<Reader, Job, type_list<Statistics...>> {
       for (int dealt = 0; dealt < found; dealt += warp_size) {
         const int wanted = dealt + static_cast<int>(lane_index());
         int finder = 0;
-        for (int step = warp_size / 2; step > 0; step /= 2) finder += __shfl_sync(whole_warp, through, finder + step - 1) <= wanted ? step : 0;
+        for (int step = warp_size / 2; step > 0; step /= 2)
+          finder += __shfl_sync(whole_warp, through, finder + step - 1) <= wanted ? step : 0;
         const int from_top = __shfl_sync(whole_warp, through, finder) - wanted;
-        const int64_t group = __shfl_sync(whole_warp, first, finder) + __fns(__shfl_sync(whole_warp, mine, finder), 31, -from_top);
+        const int64_t group =
+            __shfl_sync(whole_warp, first, finder) + __fns(__shfl_sync(whole_warp, mine, finder), 31, -from_top);
         redo_one_each(wanted < found ? group : -1);
       }
     }
@@ -113,7 +115,8 @@ struct redo_pass<Reader, Job, type_list<Statistics...>> {
     }
   }
 
-  /// Sums `count` of a group's values from its `first` on. All lanes call it: with a group each or -1, or with the same.
+  /// Sums `count` of a group's values from its `first` on. All lanes call it: with a group each or -1, or with the
+  /// same.
   __device__ __noinline__ void redo(int64_t group, int64_t first, int64_t count, bool is_alone, slot* shared) const {
     const int64_t part = greatest<int64_t>(group, 0) / source.map.features;
     const int64_t feature = greatest<int64_t>(group, 0) - part * source.map.features.value;
@@ -131,15 +134,7 @@ struct redo_pass<Reader, Job, type_list<Statistics...>> {
         add_up<true>(part, feature, begin, count, is_alone, chosen, found.value);
       }
       if (shared != nullptr && !(writes && meet(*shared, found.value))) return;
-      if (writes) {
-        job.for_each_task([&]<class Operation>(const task<Operation>& task) {
-          constexpr bool is_logsumexp = std::same_as<Operation, logsumexp>;
-          if constexpr (on_sums<Operation> || is_logsumexp) {
-            if (task.to.address == nullptr || (chosen.is_second_pass && !is_logsumexp)) return;
-            task.op.template finish<T>(found.value, chosen, writer_at(task, source.output_of(part, feature), job.faults));
-          }
-        });
-      }
+      if (writes) finish(found.value, chosen, source.output_of(part, feature));
       if (!Job::has_second_pass || chosen.is_second_pass) return;
       if (shared != nullptr) {
         shared->handover = handover;
@@ -151,6 +146,17 @@ struct redo_pass<Reader, Job, type_list<Statistics...>> {
       writes &= handover.is_needed;
       count = handover.is_needed ? count : 0;
     }
+  }
+
+  /// The other tasks have their results already.
+  __device__ __forceinline__ void finish(const totals& found, const settings& chosen, int64_t index) const {
+    job.for_each_task([&]<class Operation>(const task<Operation>& task) {
+      constexpr bool is_logsumexp = std::same_as<Operation, logsumexp>;
+      if constexpr (on_sums<Operation> || is_logsumexp) {
+        if (task.to.address == nullptr || (chosen.is_second_pass && !is_logsumexp)) return;
+        task.op.template finish<T>(found, chosen, writer_at(task, index, job.faults));
+      }
+    });
   }
 
   template <bool InTables>
@@ -170,12 +176,12 @@ struct redo_pass<Reader, Job, type_list<Statistics...>> {
                        is_alone ? 0 : static_cast<int>(lane_index()),
                        sharing,
                        false};
-      source.template read<InTables && sizeof(T) == 8 ? 2 : 1>(mine, [&](auto& values, int step) {
+      source.template read<InTables && sizeof(T) == 8 ? 2 : 1>(mine, [&](auto& values, [[maybe_unused]] int step) {
         batch_loader<Reader, T>::clean_bools(values, source.type);
         (get<Statistics>(columns).add(values, chosen), ...);
         if constexpr (Job::has_second_pass) {
-          for_each_portion<1, false>(values, step,
-                                [&](const auto& one, pack_place place) { ends_of_piece.add({}, one, place, chosen); });
+          for_each_portion<1, false>(
+              values, step, [&](const auto& one, pack_place place) { ends_of_piece.add({}, one, place, chosen); });
         }
       });
       (get<Statistics>(columns).flush(), ...);
@@ -232,13 +238,14 @@ void enqueue_redo(const gpu_call& call, const group_source<Reader, T, Kind>& sou
       const redo_shape shape = shape_redo(map, int64_t{resident_blocks} * pass::warps);
       argument.phase = phase;
       argument.span = shape.span;
-      if (GRIDFOLD_TUNE("REDO", 1)) call.launch(redo_kernel<pass>, divide_up<int64_t>(shape.warps, pass::warps), pass::threads, bytes, argument);
+      call.launch(redo_kernel<pass>, divide_up<int64_t>(shape.warps, pass::warps), pass::threads, bytes, argument);
     };
     if (pass::few > 0 && (Kind == traversal::segments || map.length <= pass::few)) {
       launch(redo_phase::few_values, facts.processors * 16 / pass::warps, 0);
     }
     if (map.length > pass::few) launch(redo_phase::in_tables, facts.resident_blocks, shared_bytes);
-    if (Job::has_second_pass && in_doubt.plan.slots > 0) launch(redo_phase::second_pass, facts.resident_blocks, shared_bytes);
+    if (Job::has_second_pass && in_doubt.plan.slots > 0)
+      launch(redo_phase::second_pass, facts.resident_blocks, shared_bytes);
   }
 }
 

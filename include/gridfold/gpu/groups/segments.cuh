@@ -1,5 +1,6 @@
 // Groups of any lengths. A warp takes a chunk, looks at 32 of its segments at a time, and chooses teams to suit them.
-// A segment is its first chunk's, unless it is longer than an eighth of one: then each has the piece that lies within it.
+// A segment is its first chunk's, unless it is longer than an eighth of one: then each has the piece that lies within
+// it.
 #pragma once
 
 #include "gridfold/gpu/groups/chunks.cuh"
@@ -16,7 +17,7 @@ struct segments_work {
   int64_t* first_segment;
   int lane_values;  ///< A team grows until half of the segments have no more than this for each lane.
   unsigned longest_tiny;
-  int64_t ahead;    ///< How many elements beyond a tiny segment to prefetch.
+  int64_t ahead;  ///< How many elements beyond a tiny segment to prefetch.
 };
 
 /// A warp's place in its chunk. It is in shared memory, which leaves the registers to the values.
@@ -97,14 +98,16 @@ class chunk_reader {
       asm volatile("prefetch.global.L1 [%0];" ::"l"(__cvta_generic_to_global(offsets + segment + offsets_ahead)));
     };
     // They have been checked, so none is negative.
-    table.offsets.is_wide() ? read(static_cast<const int64_t*>(table.offsets.data)) : read(static_cast<const uint32_t*>(table.offsets.data));
+    table.offsets.is_wide() ? read(static_cast<const int64_t*>(table.offsets.data))
+                            : read(static_cast<const uint32_t*>(table.offsets.data));
     int64_t begin = table.begins.data != nullptr ? table.begins[segment] : offset;
     int count = is_inherited ? absent : static_cast<int>(length);
     if (__builtin_expect(length > cost / 8, 0)) {
       const int64_t start = at_.chunk * cost - cost_before(segment);
       const int64_t skipped = greatest<int64_t>(start, 0);
       begin += skipped;
-      count = start < length ? static_cast<int>(least(start + cost, length) - skipped) + chunk_cursor::is_split : absent;
+      count =
+          start < length ? static_cast<int>(least(start + cost, length) - skipped) + chunk_cursor::is_split : absent;
     }
     return {begin, count};
   }
@@ -113,8 +116,8 @@ class chunk_reader {
     return __ballot_sync(whole_warp, static_cast<unsigned>(mine.count) <= most);
   }
 
-  /// If most of the segments are tiny, teams would cost far more than their values. Then a lane takes each group that is
-  /// short enough, eight values at a time, and its segment becomes `absent`.
+  /// If most of the segments are tiny, teams would cost far more than their values. Then a lane takes each group that
+  /// is short enough, eight values at a time, and its segment becomes `absent`.
   __device__ __forceinline__ void reduce_tiny(stretch& mine) const {
     const Pass& pass = work_.pass;
     constexpr int few = least(8, +Pass::runs_type::batch_type::size);
@@ -152,7 +155,8 @@ class chunk_reader {
     const unsigned present = __ballot_sync(whole_warp, mine.count != absent);
     int width = 0;
 #pragma unroll 1
-    while (width < widest && 2 * count_ones(lanes_up_to(mine, work_.lane_values << width)) < count_ones(present)) ++width;
+    while (width < widest && 2 * count_ones(lanes_up_to(mine, work_.lane_values << width)) < count_ones(present))
+      ++width;
     unsigned waiting = lanes_up_to(mine, 2 * work_.lane_values << width);
     unsigned later = present ^ waiting;
     __syncwarp();
@@ -187,7 +191,8 @@ class chunk_reader {
         const int64_t before = cost_before(mine.part);
         const int64_t first_chunk = before / work_.state->chunk_cost;
         mine.index = static_cast<int>(at_.chunk - first_chunk);
-        mine.count = static_cast<int>((before + source().length_of(mine.part) - 1) / work_.state->chunk_cost - first_chunk + 1);
+        mine.count =
+            static_cast<int>((before + source().length_of(mine.part) - 1) / work_.state->chunk_cost - first_chunk + 1);
       }
       return mine;
     };
@@ -209,7 +214,8 @@ __global__ void __launch_bounds__(Pass::threads, Pass::blocks_per_processor)
   const int64_t turn = int64_t{blockIdx.x} * Pass::warps + warp;
   const int64_t chunk = turn / work.plan.tiles;
   wait_for_previous_kernel();
-  if (chunk < work.plan.chunks) chunk_reader<Pass>(work, cursors[warp]).run(chunk, turn - chunk * work.plan.tiles.value);
+  if (chunk < work.plan.chunks)
+    chunk_reader<Pass>(work, cursors[warp]).run(chunk, turn - chunk * work.plan.tiles.value);
 }
 
 /// `prepare(source, chunking&)` enqueues whatever makes the table, and fills in that and the limits on its offsets.
@@ -224,7 +230,8 @@ void enqueue_segments(gpu_call& call, const input<Reader>& values, const group_m
   if (blocks > INT32_MAX) refuse("too many features for a grouping by rows: " + std::to_string(map.features.value));
 
   segment_state* state = nullptr;
-  work.pass.take_scratch(call, plan.chunks > 1 ? 2 * plan.chunks * map.features.value : 0,
+  work.pass.take_scratch(
+      call, plan.chunks > 1 ? 2 * plan.chunks * map.features.value : 0,
       [&](arena& from) { state = from.take_zeroed<segment_state>(1); },
       [&](arena& from) { work.first_segment = from.take<int64_t>(plan.chunks + 1); });
   work.state = state;
@@ -235,10 +242,10 @@ void enqueue_segments(gpu_call& call, const input<Reader>& values, const group_m
   cuts.offsets = source.table.offsets;
   work.pass.runs = pass::runs_type::of(source);
   constexpr int value_bytes = sizeof(typename pass::T);
-  work.lane_values = GRIDFOLD_TUNE("SEGLANE", bytes_per_lane / 2) / value_bytes + 1;
-  work.longest_tiny = plan.spacing == 0 ? GRIDFOLD_TUNE("TINY", 64) : GRIDFOLD_TUNE("TINYF", 24);
+  work.lane_values = bytes_per_lane / value_bytes + 1;
+  work.longest_tiny = plan.spacing == 0 ? 64 : 24;
   const bool is_in_sequence = source.table.begins.data == nullptr && runs_forward(map);
-  work.ahead = is_in_sequence ? (GRIDFOLD_TUNE("SEGAHEAD", 1024) / value_bytes >> plan.spacing) * work.pass.runs.stride : 0;
+  work.ahead = is_in_sequence ? (1024 / value_bytes >> plan.spacing) * work.pass.runs.stride : 0;
 
   cut_into_chunks<dependent<Job, void>>(call, cuts);
   if (map.groups() == 0) return;

@@ -13,6 +13,29 @@ struct short_groups_work {
   bool is_aligned;  ///< Every group is whole, aligned packs.
 };
 
+/// Of a length up to `Most`.
+template <int Most, class Pass>
+__device__ __forceinline__ void read_short_group(const short_groups_work<Pass>& work, const typename Pass::T* from,
+                                                 int64_t ahead, typename Pass::gathering& mine) {
+  using runs = typename Pass::runs_type;
+  const Pass& pass = work.pass;
+  const auto length = static_cast<int>(pass.source.map.length);
+  constexpr int count = least(Most, +runs::batch_type::size);
+  typename runs::batch_type values;
+  values.locate(0, runs::per_pack);
+  if (count >= runs::per_pack && work.is_aligned) {
+    runs::start(values, length);
+#pragma unroll
+    for (int p = 0; p < count / runs::per_pack; ++p) {
+      if (p == 0 || length > p * runs::per_pack) pass.runs.read_pack(values, p, from + p * runs::per_pack);
+    }
+  } else {
+    pass.runs.template read_values<false, count>(values, from, pass.runs.stride, length);
+  }
+  pass.runs.prefetch(from + ahead);
+  mine.template add<(Most <= 8 ? count : 0)>(values, 1);
+}
+
 template <class Pass>
 __global__ void __launch_bounds__(Pass::threads, Pass::blocks_per_processor * 4 / 3)
     short_groups_kernel(const __grid_constant__ short_groups_work<Pass> work) {
@@ -27,30 +50,14 @@ __global__ void __launch_bounds__(Pass::threads, Pass::blocks_per_processor * 4 
        group += gridDim.x * Pass::threads) {
     const auto* from = pass.runs.values + map.feature_offset(of_values, group);
     typename Pass::gathering mine(pass);
-    const auto take = [&]<int Most>(std::integral_constant<int, Most>) {
-      constexpr int count = least(Most, +runs::batch_type::size);
-      typename runs::batch_type values;
-      values.locate(0, runs::per_pack);
-      if (count >= runs::per_pack && work.is_aligned) {
-        runs::start(values, length);
-#pragma unroll
-        for (int p = 0; p < count / runs::per_pack; ++p) {
-          if (p == 0 || length > p * runs::per_pack) pass.runs.read_pack(values, p, from + p * runs::per_pack);
-        }
-      } else {
-        pass.runs.template read_values<false, count>(values, from, pass.runs.stride, length);
-      }
-      pass.runs.prefetch(from + ahead);
-      mine.template add<(Most <= 8 ? count : 0)>(values, 1);
-    };
     if (length <= 2) {
-      take(std::integral_constant<int, 2>{});
+      read_short_group<2>(work, from, ahead, mine);
     } else if (runs::per_pack >= 4 && length <= 4) {
-      take(std::integral_constant<int, 4>{});
+      read_short_group<4>(work, from, ahead, mine);
     } else if (runs::per_pack >= 8 && length <= 8) {
-      take(std::integral_constant<int, 8>{});
+      read_short_group<8>(work, from, ahead, mine);
     } else {
-      take(std::integral_constant<int, 64>{});
+      read_short_group<64>(work, from, ahead, mine);
     }
     pass.conclude_group(0, group, mine.summary_from(0));
   }
@@ -62,9 +69,10 @@ bool try_short_groups(gpu_call& call, Pass& pass) {
   if constexpr (Pass::has_runs) {
     using runs = typename Pass::runs_type;
     const group_map& map = pass.source.map;
-    const bool is_aligned = pass.runs.can_pack && is_in_whole_packs(map, runs::per_pack) && skew_of(pass.runs.values, runs::per_pack) == 0;
+    const bool is_aligned =
+        pass.runs.can_pack && is_in_whole_packs(map, runs::per_pack) && skew_of(pass.runs.values, runs::per_pack) == 0;
     const bool suits = map.length > 0 && map.length <= runs::batch_type::size && map.outer_reduced == 0 &&
-                       (is_aligned || pass.runs.stride != 1 || map.length <= GRIDFOLD_TUNE("SHORT", 16));
+                       (is_aligned || pass.runs.stride != 1 || map.length <= 16);
     if (pass.runs.values == nullptr || !suits) return false;
 
     const int resident = call.facts_of(short_groups_kernel<Pass>, Pass::threads, 0).resident_blocks;

@@ -1,4 +1,5 @@
-// Where groups lie, and the general way to read a share of one: value by value, through any reader, mask and order of rows.
+// Where groups lie, and the general way to read a share of one: value by value, through any reader, mask and order of
+// rows.
 #pragma once
 
 #include "gridfold/gpu/load.cuh"
@@ -77,7 +78,8 @@ struct group_source {
   __device__ __forceinline__ void for_each_run(const share& mine, Use use) const {
 #pragma unroll 1
     for (int done = 0; done < mine.count;) {
-      const int length = has_one_run ? mine.count : static_cast<int>(map.rest_of_run(mine.begin + done, mine.begin + mine.count));
+      const int length =
+          has_one_run ? mine.count : static_cast<int>(map.rest_of_run(mine.begin + done, mine.begin + mine.count));
       use(mine.begin + done, length, done);
       done += length;
     }
@@ -98,7 +100,8 @@ struct group_source {
       };
       run from{is_gathered ? table.rows + position : nullptr, start(of_values), 0, nullptr};
       if constexpr (has_second<Reader>) {
-        from.second = start(of_second) + (may_have_table && table.second_shifts != nullptr ? table.second_shifts[mine.part] : 0);
+        from.second =
+            start(of_second) + (may_have_table && table.second_shifts != nullptr ? table.second_shifts[mine.part] : 0);
       }
       if (mask != nullptr) from.flags = mask + start(of_mask);
       const int step = 1 << mine.sharing;

@@ -19,7 +19,9 @@ struct fault_sink {
   segment_state* state;
   status* faults;
 
-  __device__ __forceinline__ bool is_faulted() const { return *static_cast<volatile unsigned*>(&state->is_faulted) != 0; }
+  __device__ __forceinline__ bool is_faulted() const {
+    return *static_cast<volatile unsigned*>(&state->is_faulted) != 0;
+  }
 
   __device__ __forceinline__ void report(fault found) const {
     if (is_faulted() || atomicExch(&state->is_faulted, 1) != 0) return;
@@ -123,7 +125,6 @@ struct zero_words {
 template <class Unused>
 void clear(const gpu_call& call, std::span<char> bytes) {
   const auto count = static_cast<int64_t>(bytes.size() / sizeof(uint4));
-  if (getenv("MEMSET") && count) { cudaMemsetAsync(bytes.data(), 0, bytes.size(), call.stream()); return; } // TUNE
   if (count > 0) launch_step(call, count, dependent<Unused, zero_words>{reinterpret_cast<uint4*>(bytes.data()), count});
 }
 
