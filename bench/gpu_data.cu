@@ -31,7 +31,8 @@ __device__ uint64_t float_at(float_format format, pattern kind, size_t i, size_t
     case pattern::undecided: {
       const uint64_t pair = scramble(i / 8 * 4 + i % 4);
       const int exponents[] = {100, 30, -30, -100};
-      value = ldexp(1 + static_cast<double>(pair >> 12) * 0x1p-52, exponents[i % 4] + static_cast<int>(pair % 8)) * (i % 8 < 4 ? 1 : -1);
+      value = ldexp(1 + static_cast<double>(pair >> 12) * 0x1p-52, exponents[i % 4] + static_cast<int>(pair % 8)) *
+              (i % 8 < 4 ? 1 : -1);
       break;
     }
     case pattern::offset: value += 1e4; break;
@@ -55,13 +56,13 @@ __global__ void fill(Bits* to, size_t size, dtype type, pattern kind) {
 }  // namespace
 
 std::string name_of(pattern kind) {
-  const char* const names[] = {"normal", "near 1", "60 binades", "cancelling", "sorted", "all NaN", "1% NaN", "undecided", "offset"};
+  const char* const names[] = {"normal",  "near 1", "60 binades", "cancelling", "sorted",
+                               "all NaN", "1% NaN", "undecided",  "offset"};
   return names[static_cast<int>(kind)];
 }
 
 gpu_data::gpu_data() {
   must(cudaMalloc(&device_, capacity));
-  if (!getenv("TUNE") && !getenv("ONCE"))  // TUNE
   must(cudaMallocHost(&host_, capacity));
 }
 
@@ -77,7 +78,6 @@ void gpu_data::hold(dtype type, pattern kind, size_t bytes) {
   visit(type, [&]<class T>(std::type_identity<T>) {
     fill<<<4096, 256>>>(reinterpret_cast<bits_of<T>*>(device_), wanted.bytes / sizeof(T), type, kind);
   });
-  if (!host_) cudaDeviceSynchronize(); else  // TUNE
   must(cudaMemcpy(host_, device_, wanted.bytes, cudaMemcpyDeviceToHost));
 }
 

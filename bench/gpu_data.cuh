@@ -17,9 +17,9 @@ enum class pattern : uint8_t {
   cancelling,  ///< Any finite bits, each followed half the array later by its negative.
   sorted,
   all_nan,
-  some_nan,  ///< One in a hundred.
-  undecided,   ///< Each eight are pairs over 200 binades that cancel, so that no enclosure settles their sum.
-  offset,    ///< Normal about 10^4.
+  some_nan,   ///< One in a hundred.
+  undecided,  ///< Each eight are pairs over 200 binades that cancel, so that no enclosure settles their sum.
+  offset,     ///< Normal about 10^4.
 };
 
 std::string name_of(pattern kind);

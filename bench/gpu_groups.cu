@@ -1,7 +1,5 @@
 #include "gpu_groups.cuh"
 
-#include <sstream>  // TUNE
-
 namespace bench {
 namespace {
 
@@ -42,7 +40,9 @@ int64_t place_results(std::vector<gf::dynamic::request>& requests, char* memory,
 group_bench::group_bench(const report& to) : out(to) {
   data.hold(gf::dtype::float32, pattern::normal, 0);
   constexpr auto bytes = static_cast<int64_t>(gpu_data::usual_bytes);
-  floor_us_per_byte_ = stream_us(stream, 10, [&] { peer.cub_sum(gf::dtype::float32, data.device(), bytes / 4, results_.get()); }) / bytes;
+  floor_us_per_byte_ =
+      stream_us(stream, 10, [&] { peer.cub_sum(gf::dtype::float32, data.device(), bytes / 4, results_.get()); }) /
+      bytes;
 }
 
 group_bench::timing group_bench::time(const std::string& name, const call& what) {
@@ -50,23 +50,11 @@ group_bench::timing group_bench::time(const std::string& name, const call& what)
   std::vector<gf::dynamic::request> on_gpu = requests_for(what.op, what.type, unused.data());
   std::vector<gf::dynamic::request> on_cpu = on_gpu;
   const double bytes = what.bytes_read + static_cast<double>(place_results(on_gpu, results_.get(), what.groups));
-  if (getenv("ONCE")) { printf("N %s\n", name.c_str()); what.on_gpu({stream}, on_gpu, status_.get()); cudaDeviceSynchronize(); return {1, 1, 1, 0}; }  // TUNE
   measuring_allocator scratch;
   what.on_gpu({stream, nullptr, &scratch}, on_gpu, status_.get());
   for (const gf::dynamic::request& request : on_gpu) {
     must(cudaMemsetAsync(request.to.address, 0xff, what.groups * size_of(request.to.type), stream));
   }
-  if (getenv("TUNE")) {  // TUNE
-    std::istringstream all(getenv("TUNE"));  // TUNE
-    printf("T %-50s", name.c_str());  // TUNE
-    for (std::string one; all >> one;) {  // TUNE
-      std::vector<std::string> keys; std::istringstream parts(one);  // TUNE
-      for (std::string kv; std::getline(parts, kv, ',');) { keys.push_back(kv.substr(0, kv.find('='))); setenv(keys.back().c_str(), kv.c_str() + keys.back().size() + 1, 1); }  // TUNE
-      printf(" %3.0f", 100 * floor_us_per_byte_ * bytes / stream_us(stream, 2, [&] { what.on_gpu({stream}, on_gpu, status_.get()); }));  // TUNE
-      for (auto& key : keys) unsetenv(key.c_str());  // TUNE
-    }  // TUNE
-    puts(""); return {1, 1, 1, 0};  // TUNE
-  }  // TUNE
   const double us = stream_us(stream, 4, [&] { what.on_gpu({stream}, on_gpu, status_.get()); });
 
   const int64_t room = std::min(what.groups, 2 * most_checked);
@@ -76,13 +64,15 @@ group_bench::timing group_bench::time(const std::string& name, const call& what)
   for (size_t i = 0; i < on_gpu.size(); ++i) {
     const int64_t each = size_of(on_gpu[i].to.type);
     std::vector<char> got(checked * each);
-    must(cudaMemcpy(got.data(), static_cast<char*>(on_gpu[i].to.address) + (what.groups - checked) * each, got.size(), cudaMemcpyDeviceToHost));
+    must(cudaMemcpy(got.data(), static_cast<char*>(on_gpu[i].to.address) + (what.groups - checked) * each, got.size(),
+                    cudaMemcpyDeviceToHost));
     require_right(std::memcmp(got.data(), on_cpu[i].to.address, got.size()) == 0, name);
   }
   return {us, floor_us_per_byte_ * bytes, bytes, scratch.peak};
 }
 
-group_bench::timing group_bench::beside_floor(const std::string& group, const std::string& name, const call& what, target wanted) {
+group_bench::timing group_bench::beside_floor(const std::string& group, const std::string& name, const call& what,
+                                              target wanted) {
   const timing found = time(name, what);
   out.add({group, name, found.us, "floor", found.floor_us, wanted, found.bytes, found.scratch_bytes});
   return found;

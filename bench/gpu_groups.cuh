@@ -13,7 +13,8 @@ namespace bench {
 using target = std::optional<double>;
 
 inline constexpr int64_t mib = int64_t{1} << 20;
-inline constexpr gridfold::dtype timed_types[] = {gridfold::dtype::float32, gridfold::dtype::bfloat16, gridfold::dtype::float64};
+inline constexpr gridfold::dtype timed_types[] = {gridfold::dtype::float32, gridfold::dtype::bfloat16,
+                                                  gridfold::dtype::float64};
 inline constexpr const char* timed_operations[] = {"sum", "var", "argmax", "describe"};
 
 template <class T>
@@ -58,7 +59,6 @@ class group_bench {
   explicit group_bench(const report& to);
 
   timing time(const std::string& name, const call& what);
-
 
   timing beside_floor(const std::string& group, const std::string& name, const call& what, target wanted);
 

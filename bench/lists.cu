@@ -12,7 +12,8 @@ std::vector<int64_t> transformer_sizes() {
   constexpr int64_t width = 768;
   std::vector<int64_t> sizes{50257 * width, 1024 * width, width, width};
   for (int layer = 0; layer < 12; ++layer) {
-    sizes.insert(sizes.end(), {3 * width * width, 3 * width, width * width, width, 4 * width * width, 4 * width, 4 * width * width, width, width, width, width, width});
+    sizes.insert(sizes.end(), {3 * width * width, 3 * width, width * width, width, 4 * width * width, 4 * width,
+                               4 * width * width, width, width, width, width, width});
   }
   return sizes;
 }
@@ -36,12 +37,15 @@ struct arrays_in_turn {
 };
 
 /// Pairs of bfloat16 are ordinary floats too, so both types can share one memory.
-group_bench::timing measure(group_bench& bench, const std::string& name, const arrays_in_turn& arrays, const std::string& op, bool are_together) {
+group_bench::timing measure(group_bench& bench, const std::string& name, const arrays_in_turn& arrays,
+                            const std::string& op, bool are_together) {
   bench.data.hold(arrays.narrow_one_in != 0 ? dtype::bfloat16 : dtype::float32, pattern::normal, 0);
   double bytes = 0;
   const gf::list_of_arrays all = arrays.in(bench.data.device(), are_together, &bytes);
   const int64_t groups = are_together ? 1 : std::ssize(arrays.sizes);
-  const auto on_gpu = [&](const gf::gpu& gpu, auto requests, gf::status* faults) { gf::dynamic::reduce_into(gpu, all, requests, faults); };
+  const auto on_gpu = [&](const gf::gpu& gpu, auto requests, gf::status* faults) {
+    gf::dynamic::reduce_into(gpu, all, requests, faults);
+  };
   const auto on_cpu = [&](auto requests) {
     gf::dynamic::reduce(gf::cpu{}, arrays.in(bench.data.host(), are_together), requests);
     return groups;
@@ -69,7 +73,8 @@ void run_lists(group_bench& bench) {
         if (!bench.out.wants("lists", name)) continue;
         const auto [us, floor_us, bytes, scratch] = measure(bench, name, arrays, op, are_together);
         if (arrays.sizes.size() == 1000) {
-          bench.out.add({"lists", name, us, "as one array", as_one_array_us(bench, op, int64_t{1000} * 4096), 0.25, bytes, scratch});
+          bench.out.add({"lists", name, us, "as one array", as_one_array_us(bench, op, int64_t{1000} * 4096), 0.25,
+                         bytes, scratch});
         } else {
           bench.out.add({"lists", name, us, "floor", floor_us, 0.85, bytes, scratch});
         }

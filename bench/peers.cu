@@ -76,8 +76,8 @@ void peers::cub_segment_sums(const float* values, const int32_t* offsets, int64_
 void peers::cub_sums_by_key(const float* values, const int32_t* keys, int64_t size, float* room) const {
   size_t bytes = scratch_bytes;
   auto* const run_keys = reinterpret_cast<int32_t*>(room + size);
-  must(cub::DeviceReduce::ReduceByKey(scratch_, bytes, keys, run_keys, values, room, run_keys + size, cuda::std::plus<>{},
-                                      static_cast<int>(size), stream_));
+  must(cub::DeviceReduce::ReduceByKey(scratch_, bytes, keys, run_keys, values, room, run_keys + size,
+                                      cuda::std::plus<>{}, static_cast<int>(size), stream_));
 }
 
 }  // namespace bench

@@ -7,7 +7,6 @@
 namespace bench {
 
 void report::add(const row& measured) const {
-  if (getenv("TUNE") || getenv("ONCE")) return;  // TUNE
   const double ratio = measured.peer_us / measured.time_us;
   if (json_) {
     const nlohmann::ordered_json line = {
@@ -28,7 +27,8 @@ void report::add(const row& measured) const {
     const std::string rate =
         measured.bytes > 0 ? fmt::format("{:.0f} GB/s", measured.bytes / measured.time_us / 1e3) : "";
     fmt::print("{:<9}{:<60}{:>10.3f} us {:>11}  {:<17}{:>10.3f} us  ratio {:5.2f}{}{}\n", measured.group, measured.name,
-               measured.time_us, rate, measured.peer, measured.peer_us, ratio, verdict, measured.scratch_bytes >= 1024 ? "  scratch " + size_name(measured.scratch_bytes) : "");
+               measured.time_us, rate, measured.peer, measured.peer_us, ratio, verdict,
+               measured.scratch_bytes >= 1024 ? "  scratch " + size_name(measured.scratch_bytes) : "");
   }
   std::fflush(stdout);
 }

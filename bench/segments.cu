@@ -17,7 +17,9 @@ struct length_pattern {
 
 std::vector<length_pattern> length_patterns() {
   const auto between = [](int64_t least, int64_t most) {
-    return [=](std::mt19937_64& random, int64_t, int64_t) { return least + static_cast<int64_t>(random() % (most - least + 1)); };
+    return [=](std::mt19937_64& random, int64_t, int64_t) {
+      return least + static_cast<int64_t>(random() % (most - least + 1));
+    };
   };
   const auto power_law = [](std::mt19937_64& random, int64_t, int64_t) {
     return static_cast<int64_t>(std::min(1e7, std::pow(static_cast<double>((random() >> 11) + 1) * 0x1p-53, -1 / 1.1)));
@@ -35,7 +37,8 @@ std::vector<int32_t> draw_offsets(const length_pattern& lengths, int64_t rows) {
   std::mt19937_64 random(1);
   std::vector<int32_t> offsets{0};
   while (offsets.back() < rows) {
-    offsets.push_back(static_cast<int32_t>(std::min(rows, offsets.back() + lengths.draw(random, std::ssize(offsets) - 1, rows))));
+    offsets.push_back(
+        static_cast<int32_t>(std::min(rows, offsets.back() + lengths.draw(random, std::ssize(offsets) - 1, rows))));
   }
   return offsets;
 }
@@ -44,7 +47,12 @@ std::vector<int32_t> draw_offsets(const length_pattern& lengths, int64_t rows) {
 class indexed_rows {
  public:
   indexed_rows(gf::grouped_by kind, int64_t rows, int64_t features, int64_t count, std::vector<int32_t> indices)
-      : kind_(kind), rows_(rows), features_(features), count_(count), on_host_(std::move(indices)), on_device_(device_copy(on_host_)) {}
+      : kind_(kind),
+        rows_(rows),
+        features_(features),
+        count_(count),
+        on_host_(std::move(indices)),
+        on_device_(device_copy(on_host_)) {}
 
   const int32_t* on_device() const { return on_device_.get(); }
   int64_t count() const { return count_; }
@@ -105,11 +113,11 @@ const float* floats_of(const group_bench& bench) { return reinterpret_cast<const
 void measure_segments(group_bench& bench, const length_pattern& lengths, gf::dtype type, int64_t features) {
   std::optional<indexed_rows> rows;
   for (const std::string op : timed_operations) {
-    const std::string name = std::string(name_of(type)) + " " + op + ", " + lengths.name + (features > 1 ? ", 128 features" : "");
+    const std::string name =
+        std::string(name_of(type)) + " " + op + ", " + lengths.name + (features > 1 ? ", 128 features" : "");
     if (!bench.out.wants("segments", name)) continue;
     if (!rows) rows = segments_of(lengths, 256 * mib / size_of(type) / features, features);
     const auto ours = bench.beside_floor("segments", name, rows->call(bench, op, type), features > 1 ? 0.8 : 0.6);
-    if (getenv("TUNE") || getenv("ONCE")) continue;  // TUNE
     if (op != "sum" || type != gf::dtype::float32 || features > 1) continue;
     const double peer_us = stream_us(bench.stream, 1, [&] {
       bench.peer.cub_segment_sums(floats_of(bench), rows->on_device(), rows->count(), bench.spare_results());
@@ -123,27 +131,33 @@ void measure_sorted_keys(group_bench& bench, const length_pattern& lengths, int6
   if (!bench.out.wants("keys", name)) return;
   const std::vector<int32_t> offsets = draw_offsets(lengths, size);
   std::vector<int32_t> keys(size);
-  for (int32_t key = 0; key + 1 < std::ssize(offsets); ++key) std::fill(&keys[offsets[key]], keys.data() + offsets[key + 1], key);
+  for (int32_t key = 0; key + 1 < std::ssize(offsets); ++key)
+    std::fill(&keys[offsets[key]], keys.data() + offsets[key + 1], key);
   const indexed_rows rows(gf::grouped_by::sorted_keys, size, 1, std::ssize(offsets) - 1, std::move(keys));
   const auto ours = bench.time(name, rows.call(bench, "sum", gf::dtype::float32));
-  const double peer_us = stream_us(bench.stream, 4, [&] { bench.peer.cub_sums_by_key(floats_of(bench), rows.on_device(), size, bench.spare_results()); });
+  const double peer_us = stream_us(bench.stream, 4, [&] {
+    bench.peer.cub_sums_by_key(floats_of(bench), rows.on_device(), size, bench.spare_results());
+  });
   bench.out.add({"keys", name, ours.us, "CUB ReduceByKey", peer_us, 0.9, ours.bytes, ours.scratch_bytes});
+}
+
+indexed_rows random_keys(int64_t rows, int64_t features, int64_t count) {
+  std::mt19937 random(1);
+  std::vector<int32_t> keys(rows);
+  for (int32_t& key : keys) key = static_cast<int32_t>(random() % count);
+  return {gf::grouped_by::keys, rows, features, count, std::move(keys)};
 }
 
 void measure_unsorted_keys(group_bench& bench, int64_t size, int64_t features, int64_t count, target for_sum) {
   std::optional<indexed_rows> rows;
   for (const gf::dtype type : timed_types) {
     for (const std::string op : timed_operations) {
-      const std::string name = std::string(name_of(type)) + " " + op + ", " + std::to_string(count) + " keys" + (features > 1 ? ", 128 features" : "");
+      const std::string name = std::string(name_of(type)) + " " + op + ", " + std::to_string(count) + " keys" +
+                               (features > 1 ? ", 128 features" : "");
       const bool is_headline = type == gf::dtype::float32 && op == "sum";
       const bool is_shown = type == gf::dtype::float32 ? features == 1 || op == "sum" : features == 1 && op == "sum";
       if (!is_shown || !bench.out.wants("keys", name)) continue;
-      if (!rows) {
-        std::mt19937 random(1);
-        std::vector<int32_t> keys(size / features);
-        for (int32_t& key : keys) key = static_cast<int32_t>(random() % count);
-        rows.emplace(gf::grouped_by::keys, size / features, features, count, std::move(keys));
-      }
+      if (!rows) rows = random_keys(size / features, features, count);
       bench.beside_floor("keys", name, rows->call(bench, op, type), is_headline ? for_sum : std::nullopt);
     }
   }

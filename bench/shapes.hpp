@@ -14,7 +14,7 @@ struct axes_of {
 
   std::string name() const {
     std::string text = gridfold::detail::text_of(gridfold::detail::row_major(shape)) + " over";
-    for (const int axis : axes) text += " " + std::to_string(axis);
+    for (const int axis : axes) text.append(" ").append(std::to_string(axis));
     return text;
   }
 

@@ -41,9 +41,10 @@ struct integer_list {
 namespace detail {
 
 inline std::string text_of(const layout& shape) {
-  std::string text;
-  for (int axis = 0; axis < shape.rank; ++axis) text += (axis == 0 ? "" : ", ") + std::to_string(shape.extent[axis]);
-  return "(" + text + ")";
+  std::string text = "(";
+  for (int axis = 0; axis < shape.rank; ++axis)
+    text.append(axis == 0 ? "" : ", ").append(std::to_string(shape.extent[axis]));
+  return text + ")";
 }
 
 inline void check_rank(int64_t rank) {

@@ -107,7 +107,9 @@ struct redo_pass<Reader, Job, type_list<Statistics...>> {
   __device__ __forceinline__ void redo_one_each(int64_t group) const {
     const int64_t length = group >= 0 ? length_of(group) : 0;
     const bool is_wanted = group >= 0 && (length <= few) == (phase == redo_phase::few_values);
-    const bool is_short = is_wanted && length <= longest_for_one_lane;
+    // With few to do, what counts is how soon they are done.
+    const bool are_few = phase == redo_phase::in_tables && count_ones(__ballot_sync(whole_warp, is_wanted)) <= 2;
+    const bool is_short = is_wanted && length <= (are_few ? warp_size : longest_for_one_lane);
     if (warp_any(is_short)) redo(is_short ? group : -1, 0, is_short ? length : 0, true, nullptr);
     for (unsigned left = __ballot_sync(whole_warp, is_wanted && !is_short); left != 0; left &= left - 1) {
       const int lane = trailing_zeros(left);
@@ -176,7 +178,7 @@ struct redo_pass<Reader, Job, type_list<Statistics...>> {
                        is_alone ? 0 : static_cast<int>(lane_index()),
                        sharing,
                        false};
-      source.template read<InTables && sizeof(T) == 8 ? 2 : 1>(mine, [&](auto& values, [[maybe_unused]] int step) {
+      source.template read<InTables && sizeof(T) >= 4 ? 2 : 1>(mine, [&](auto& values, [[maybe_unused]] int step) {
         batch_loader<Reader, T>::clean_bools(values, source.type);
         (get<Statistics>(columns).add(values, chosen), ...);
         if constexpr (Job::has_second_pass) {

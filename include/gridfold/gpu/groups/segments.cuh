@@ -27,7 +27,8 @@ struct chunk_cursor {
   int64_t first;  ///< Of the 32 segments in hand.
   int64_t last;
   int64_t begin[warp_size];
-  int count[warp_size];  ///< Of the chunk's rows; plus `is_split`.
+  int count[warp_size];     ///< Of the chunk's rows; plus `is_split`.
+  uint8_t lane[warp_size];  ///< That looked at it.
 
   static constexpr int is_split = INT32_MIN;
 };
@@ -147,19 +148,22 @@ class chunk_reader {
   }
 
   /// Segments of ordinary length get the narrowest teams that suit half of them, and then the others the widest.
-  __device__ __forceinline__ void reduce_in_teams(const stretch& mine) const {
-    at_.begin[lane_index()] = mine.begin;
-    at_.count[lane_index()] = mine.count;
+  __device__ __forceinline__ void reduce_in_teams(stretch mine) const {
     const int spacing = work_.plan.spacing;
     const int widest = log_warp_size - spacing;
-    const unsigned present = __ballot_sync(whole_warp, mine.count != absent);
+    const int present = count_ones(__ballot_sync(whole_warp, mine.count != absent));
     int width = 0;
 #pragma unroll 1
-    while (width < widest && 2 * count_ones(lanes_up_to(mine, work_.lane_values << width)) < count_ones(present))
-      ++width;
-    unsigned waiting = lanes_up_to(mine, 2 * work_.lane_values << width);
-    unsigned later = present ^ waiting;
+    while (width < widest && 2 * count_ones(lanes_up_to(mine, work_.lane_values << width)) < present) ++width;
+    // A step lasts as long as its longest segment, so if there are several steps of several, like goes with like.
+    const unsigned place = spacing + width > 0 && width < widest ? rank_by_length(mine) : lane_index();
+    at_.begin[place] = mine.begin;
+    at_.count[place] = mine.count;
+    at_.lane[place] = lane_index();
     __syncwarp();
+    mine.count = at_.count[lane_index()];
+    unsigned waiting = lanes_up_to(mine, 2 * work_.lane_values << width);
+    unsigned later = __ballot_sync(whole_warp, mine.count != absent) ^ waiting;
 
 #pragma unroll 1
     while ((waiting | later) != 0) {
@@ -176,17 +180,27 @@ class chunk_reader {
     }
   }
 
-  /// `owner` is the lane that looked at this team's segment, or -1 if it has none.
+  /// Lanes break ties.
+  __device__ __forceinline__ static unsigned rank_by_length(const stretch& mine) {
+    const unsigned key = least(static_cast<unsigned>(mine.count), 1U << 20) * warp_size + lane_index();
+    unsigned rank = 0;
+#pragma unroll 8
+    for (int lane = 0; lane < warp_size; ++lane) rank += __shfl_sync(whole_warp, key, lane) < key ? 1 : 0;
+    return rank;
+  }
+
+  /// `owner` is the cursor's place for this team's segment, or -1 if it has none.
   __device__ __forceinline__ void reduce_step(int width, int owner) const {
     const team_shape team{width, work_.plan.spacing, Pass::in_order ? 0 : width, work_.pass.runs.can_pack};
-    share whole{at_.first + owner, feature(), 0, 0, 0, team.sharing, team.in_packs};
+    share whole{0, feature(), 0, 0, 0, team.sharing, team.in_packs};
     if (owner >= 0) {
+      whole.part = at_.first + at_.lane[owner];
       whole.count = at_.count[owner] & INT32_MAX;
       if (whole.count > 0) whole.begin = at_.begin[owner];
     }
     const auto identify = [&] {
       __syncwarp();
-      piece mine{at_.first + owner, feature(), 0, owner >= 0 ? 1 : 0};
+      piece mine{owner >= 0 ? at_.first + at_.lane[owner] : 0, feature(), 0, owner >= 0 ? 1 : 0};
       if (owner >= 0 && __builtin_expect(at_.count[owner] < 0, 0)) {
         const int64_t before = cost_before(mine.part);
         const int64_t first_chunk = before / work_.state->chunk_cost;

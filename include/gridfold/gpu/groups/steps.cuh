@@ -106,10 +106,10 @@ __global__ void __launch_bounds__(preparing_threads) step_kernel(const __grid_co
 }
 
 template <class Step>
-void launch_step(const gpu_call& call, int64_t items, Step step) {
+void launch_step(const gpu_call& call, int64_t items, Step step, std::optional<launch_kind> kind = {}) {
   const int64_t wanted = items / (preparing_threads * items_in_flight) + 1;
   const int resident = call.facts_of(step_kernel<Step>, preparing_threads, 0).resident_blocks;
-  call.launch(step_kernel<Step>, least<int64_t>(wanted, resident), preparing_threads, 0, step);
+  call.launch(step_kernel<Step>, least<int64_t>(wanted, resident), preparing_threads, 0, step, kind);
 }
 
 struct zero_words {
@@ -121,11 +121,15 @@ struct zero_words {
   }
 };
 
-/// By a kernel, whose launch can overlap those beside it, as a memset's cannot.
+/// By a kernel, which the next can overlap as it could not a memset. But it overlaps none itself: an SM that is never
+/// idle keeps the shared memory of the last call's redo, in place of cache. H100, var of rows of 50 floats: 73% of the
+/// floor, against 50%.
 template <class Unused>
 void clear(const gpu_call& call, std::span<char> bytes) {
   const auto count = static_cast<int64_t>(bytes.size() / sizeof(uint4));
-  if (count > 0) launch_step(call, count, dependent<Unused, zero_words>{reinterpret_cast<uint4*>(bytes.data()), count});
+  if (count > 0)
+    launch_step(call, count, dependent<Unused, zero_words>{reinterpret_cast<uint4*>(bytes.data()), count},
+                launch_kind::plain);
 }
 
 }  // namespace gridfold::detail
