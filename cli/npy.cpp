@@ -1,23 +1,15 @@
 #include "npy.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <bit>
 #include <charconv>
 #include <map>
 #include <set>
-#include <stdexcept>
+
+#include "refusal.hpp"
 
 namespace gridfold::cli {
 namespace {
-
-constexpr std::string_view magic = "\x93NUMPY";
-
-/// NumPy's own limit.
-constexpr size_t max_dimensions = 64;
-
-[[noreturn]] void fail(const std::string& cause) { throw std::runtime_error(cause); }
 
 /// Reads the Python dictionary that a header holds.
 class header_reader {
@@ -41,7 +33,7 @@ class header_reader {
         expect("(");
         read_list(")", [&] { read_extent(array.shape); });
       } else {
-        fail(fmt::format("the header has an unknown key, '{:.40}'", key));
+        fail("the header has an unknown key, '{:.40}'", key);
       }
     });
     skip_space();
@@ -52,7 +44,7 @@ class header_reader {
 
  private:
   [[noreturn]] void malformed(std::string_view wanted) const {
-    fail(fmt::format("the header is malformed: expected {} at \"{}\"", wanted, rest_.substr(0, 20)));
+    fail("the header is malformed: expected {} at \"{}\"", wanted, rest_.substr(0, 20));
   }
 
   void skip_space() { rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size())); }
@@ -91,7 +83,7 @@ class header_reader {
     if (error != std::errc{} || extent < 0) malformed("a length from 0 to 2^63 - 1");
     rest_.remove_prefix(end - rest_.data());
     accept("L");  // Python 2 wrote its long integers so.
-    if (shape.size() == max_dimensions) fail(fmt::format("the shape has more than {} dimensions", max_dimensions));
+    if (shape.size() == max_dimensions) fail("the shape has more than {} dimensions", max_dimensions);
     shape.push_back(extent);
   }
 
@@ -110,10 +102,11 @@ class header_reader {
     const auto type = types.find(code);
     if (type == types.end()) {
       const auto kind = other_kinds.find(code.empty() ? '\0' : code.front());
-      fail(fmt::format("it holds {} (type '{:.40}'); bool, integers and floats of 16 to 64 bits can be described",
-                       kind == other_kinds.end() ? "an unknown type" : kind->second, written));
+      fail("it holds {} (type '{:.40}'); bool, integers and floats of 16 to 64 bits can be described",
+           kind == other_kinds.end() ? "an unknown type" : kind->second, written);
     }
     array.type = type->second;
+    array.type_name = name_of(array.type);
     array.is_byte_swapped =
         size_of(array.type) > 1 && written.front() == (std::endian::native == std::endian::little ? '>' : '<');
   }
@@ -121,46 +114,42 @@ class header_reader {
   std::string_view rest_;
 };
 
-/// Takes the next `count` bytes off the front.
-std::string_view take(std::string_view& file, size_t count, std::string_view part) {
-  if (file.size() < count)
-    fail(fmt::format("it is cut short: {} needs {} bytes, and {} are left", part, count, file.size()));
-  const std::string_view taken = file.substr(0, count);
-  file.remove_prefix(count);
-  return taken;
-}
+struct header_place {
+  uint64_t begin;
+  uint64_t bytes;
+};
 
-size_t bytes_needed(const stored_array& array) {
-  if (std::ranges::count(array.shape, 0) > 0) return 0;
-  size_t bytes = size_of(array.type);
-  for (const int64_t extent : array.shape) {
-    if (__builtin_mul_overflow(bytes, extent, &bytes)) fail("its shape has more values than any file could hold");
-  }
-  return bytes;
+header_place find_header(std::string_view start, uint64_t file_size) {
+  if (!npy_magic.starts_with(start.substr(0, npy_magic.size())))
+    fail("it is not a .npy file: it does not start with \\x93NUMPY");
+  constexpr size_t signature = npy_magic.size() + 2;
+  check_room("the signature", signature, start.size());
+  const auto major = static_cast<uint8_t>(start[signature - 2]);
+  const auto minor = static_cast<uint8_t>(start[signature - 1]);
+  if (major < 1 || major > 3 || minor != 0) fail("it has .npy version {}.{}; 1.0, 2.0 and 3.0 are known", major, minor);
+
+  const size_t length = major == 1 ? 2 : 4;
+  check_room("the header's length", length, start.size() - signature);
+  const header_place header{signature + length, from_little_endian(start.substr(signature, length))};
+  check_header_size(header.bytes, file_size - header.begin);
+  return header;
 }
 
 }  // namespace
 
-stored_array parse_npy(std::string_view file) {
-  if (file.empty()) fail("it is empty");
-  if (file.starts_with("PK")) fail("it is a zip archive, such as .npz, not a .npy file; unzip it first");
-  if (!magic.starts_with(file.substr(0, magic.size())))
-    fail("it is not a .npy file: it does not start with \\x93NUMPY");
+uint64_t npy_header_end(std::string_view start, uint64_t file_size) {
+  const header_place header = find_header(start, file_size);
+  return header.begin + header.bytes;
+}
 
-  const std::string_view version = take(file, magic.size() + 2, "the signature").substr(magic.size());
-  const auto major = static_cast<uint8_t>(version[0]);
-  const auto minor = static_cast<uint8_t>(version[1]);
-  if (major < 1 || major > 3 || minor != 0)
-    fail(fmt::format("it has .npy version {}.{}; 1.0, 2.0 and 3.0 are known", major, minor));
-
-  size_t header_size = 0;
-  const std::string_view length = take(file, major == 1 ? 2 : 4, "the header's length");
-  for (size_t i = 0; i < length.size(); ++i) header_size |= size_t{static_cast<uint8_t>(length[i])} << 8 * i;
-
-  stored_array array = header_reader(take(file, header_size, "the header")).read();
-  array.bytes = take(file, bytes_needed(array), "the data");
-  if (file.starts_with(magic)) fail("it holds several arrays, one after another; save each to a file of its own");
-  if (!file.empty()) fail(fmt::format("it has {} more bytes than its header accounts for", file.size()));
+stored_array parse_npy(std::string_view head, uint64_t file_size) {
+  const header_place header = find_header(head, file_size);
+  stored_array array = header_reader(head.substr(header.begin, header.bytes)).read();
+  const std::optional<uint64_t> bits = bits_needed(array.shape, 8 * size_of(array.type));
+  if (!bits) fail("its shape has more values than any file could hold");
+  array.offset = header.begin + header.bytes;
+  array.bytes = *bits / 8;
+  check_room("the data", array.bytes, file_size - array.offset);
   return array;
 }
 

@@ -1,25 +1,18 @@
-// Rows as a table, or as JSON.
+// Rows on stdout, as a table or as JSON.
 #pragma once
 
-#include <filesystem>
-#include <string>
-
+#include "contents.hpp"
 #include "summary.hpp"
 
 namespace gridfold::cli {
 
-struct row {
-  std::filesystem::path file;
-  std::string name;
-  dtype type;
-  std::vector<int64_t> shape;
-  summary values;
+struct file_report {
+  std::filesystem::path path;
+  contents held;
+  std::vector<std::optional<summary>> summaries;  ///< One for each array.
 };
 
-std::string as_table(const std::vector<row>& rows);
-std::string as_json(const std::vector<row>& rows);
-
-/// With control characters escaped, so that a file cannot send commands to a terminal.
-std::string printable(std::string_view text);
+void print_table(const std::vector<file_report>& reports);
+void print_json(const std::vector<file_report>& reports);
 
 }  // namespace gridfold::cli

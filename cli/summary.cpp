@@ -1,110 +1,104 @@
 #include "summary.hpp"
 
-#include <algorithm>
-
-#include "device_copy.hpp"
-#include "gridfold/gridfold.hpp"
+#include "gpu_reducer.hpp"
+#include "gridfold/cpu/loops.hpp"
+#include "gridfold/system.hpp"
+#include "values.hpp"
 
 namespace gridfold::cli {
 namespace {
 
-template <class T>
-number as_number(T value) {
-  if constexpr (float_element<T>) {
-    return real{to_double(value), dtype_of<T>};
-  } else if constexpr (std::same_as<T, bool>) {
-    return value;
-  } else {
-    return std::conditional_t<std::is_signed_v<T>, int64_t, uint64_t>{value};
-  }
+/// In the order of `summary::names`.
+constexpr std::array operations = {operation::count, operation::nans,   operation::infs,   operation::sum,
+                                   operation::mean,  operation::var,    operation::stddev, operation::min,
+                                   operation::max,   operation::argmin, operation::argmax};
+
+constexpr size_t place_of(operation op) { return std::ranges::find(operations, op) - operations.begin(); }
+
+dtype result_type(operation op, dtype values) {
+  const bool is_widened = is_float(values) && size_of(values) == 2 && op != operation::min && op != operation::max;
+  return dynamic::usual_result(op, is_widened ? dtype::float32 : values);
 }
 
-/// The values as this machine reads them: in place if they are so already, and otherwise in `copy`.
-template <class Bits>
-std::span<const Bits> native_values(const stored_array& array, std::vector<Bits>& copy) {
-  const auto size = static_cast<size_t>(array.size());
-  if (!array.is_byte_swapped && reinterpret_cast<uintptr_t>(array.bytes.data()) % alignof(Bits) == 0) {
-    return {reinterpret_cast<const Bits*>(array.bytes.data()), size};
-  }
-  copy.resize(size);
-  for (size_t i = 0; i < size; ++i) {
-    const auto value = detail::from_bytes<Bits>(array.bytes.data() + i * sizeof(Bits));
-    copy[i] = array.is_byte_swapped ? static_cast<Bits>(__builtin_bswap64(value) >> (64 - 8 * sizeof(Bits))) : value;
-  }
-  return copy;
-}
-
-/// The least row-major index of a value that is the same as the one stored at `found`, in a column-major array.
-template <class T>
-int64_t first_in_row_major(std::span<const detail::bits_of<T>> values, const std::vector<int64_t>& shape,
-                           int64_t found) {
-  if (found < 0) return found;
-  const auto wanted = values[found];
-  const auto is_same = [=](auto bits) {
-    if constexpr (std::same_as<T, bool>) {
-      return (bits != 0) == (wanted != 0);
+number number_at(const output& result) {
+  return visit(result.type, [&]<class T>(std::type_identity<T>) -> number {
+    const auto value = detail::from_bytes<T>(result.address);
+    if constexpr (float_element<T>) {
+      return real{to_double(value), result.type};
+    } else if constexpr (std::same_as<T, bool>) {
+      return value;
     } else {
-      return bits == wanted ||
-             (detail::is_nan(detail::bit_cast<T>(bits)) && detail::is_nan(detail::bit_cast<T>(wanted)));
+      return std::conditional_t<std::is_signed_v<T>, int64_t, uint64_t>{value};
     }
-  };
-
-  // Each stored run varies only the slowest row-major axis, so only its first match counts, and none past the best's.
-  const int64_t run = shape.front();
-  const int64_t runs = std::ssize(values) / run;
-  int64_t best = std::ssize(values) - 1;
-  for (int64_t column = found / run; column < runs; ++column) {
-    const auto candidates = values.subspan(column * run, best / runs + 1);
-    const auto match = std::ranges::find_if(candidates, is_same);
-    if (match == candidates.end()) continue;
-    int64_t index = match - candidates.begin();
-    int64_t rest = column;
-    for (size_t axis = 1; axis < shape.size(); ++axis) {
-      index = index * shape[axis] + rest % shape[axis];
-      rest /= shape[axis];
-    }
-    best = std::min(best, index);
-  }
-  return best;
+  });
 }
 
-template <class T>
-summary summarise_as(const stored_array& array, const summary_options& options) {
-  std::vector<detail::bits_of<T>> copy;
-  const auto values = native_values(array, copy);
-  const std::shared_ptr<void> on_gpu = options.on_gpu ? device_copy(values.data(), values.size_bytes()) : nullptr;
-  const auto* first = static_cast<const T*>(options.on_gpu ? on_gpu.get() : static_cast<const void*>(values.data()));
-  const input<const T*> selected{first, std::ssize(values), {.skip_nan = options.skip_nan}};
-
-  const auto summarise_with = [&]<class Description>(std::type_identity<Description>) {
-    const describe op{options.correction};
-    Description found =
-        options.on_gpu ? reduce<Description>(gpu{}, selected, op) : reduce<Description>(cpu{}, selected, op);
-    if (array.is_column_major && array.shape.size() > 1) {
-      found.argmin = first_in_row_major<T>(values, array.shape, found.argmin);
-      found.argmax = first_in_row_major<T>(values, array.shape, found.argmax);
-    }
-    return summary{
-        {found.count, found.nans, found.infs, as_number(found.sum), as_number(found.mean), as_number(found.var),
-         as_number(found.std), as_number(found.min), as_number(found.max), found.argmin, found.argmax},
-        found.nans + found.infs > 0,
-        false};
+summary summarise_values(const dynamic::sequence& values, const summary_options& options, const cpu& threads) {
+  std::array<uint64_t, operations.size()> results{};
+  std::array<dynamic::request, operations.size()> requests;
+  for (size_t i = 0; i < operations.size(); ++i) {
+    requests[i] = {operations[i], {&results[i], result_type(operations[i], values.type), true}, options.correction};
+  }
+  const auto reduce = [&] {
+    options.gpu != nullptr ? options.gpu->reduce(values, requests) : dynamic::reduce(threads, values, requests);
   };
+
+  summary found{};
   try {
-    return summarise_with(std::type_identity<description<T>>{});
+    reduce();
   } catch (const std::overflow_error&) {
     // Only the sum can overflow, and the other fields are still worth having.
-    summary rest = summarise_with(std::type_identity<description<T, double>>{});
-    std::get<3>(rest.fields) = overflowed{};
-    rest.has_overflow = true;
-    return rest;
+    found.has_overflow = true;
+    requests[place_of(operation::sum)].to.type = dtype::float64;
+    reduce();
   }
+  for (size_t i = 0; i < operations.size(); ++i) found.fields[i] = number_at(requests[i].to);
+  if (found.has_overflow) found.fields[place_of(operation::sum)] = overflowed{};
+  found.has_nonfinite = results[place_of(operation::nans)] + results[place_of(operation::infs)] > 0;
+  return found;
+}
+
+summary summarise_array(const input_file& file, const stored_array& array, const summary_options& options,
+                        const cpu& threads, progress_bar& progress) {
+  const dynamic::sequence values = values_of(file, array);
+  std::atomic<int64_t> values_read = 0;
+  const auto read_and_report = [&](int64_t first, int64_t count, void* to) {
+    values.read(first, count, to);
+    // A second pass is no progress.
+    if (values_read.fetch_add(count) < values.size) progress.advance(count * array.stored_width());
+  };
+  summary found = summarise_values({values.type, values.size, read_and_report, options.skip_nan}, options, threads);
+  if (array.is_column_major && array.shape.size() > 1) {
+    for (const operation op : {operation::argmin, operation::argmax}) {
+      auto& index = std::get<int64_t>(found.fields[place_of(op)]);
+      index = first_in_row_major(values, array.shape, index);
+    }
+  }
+  return found;
 }
 
 }  // namespace
 
-summary summarise(const stored_array& array, const summary_options& options) {
-  return visit(array.type, [&]<class T>(std::type_identity<T>) { return summarise_as<T>(array, options); });
+std::vector<std::optional<summary>> summarise(const input_file& file, const std::vector<stored_array>& arrays,
+                                              const summary_options& options, progress_bar& progress) {
+  std::vector<std::optional<summary>> summaries(arrays.size());
+  // Arrays that are small beside a thread's share of the file get a thread each, which keeps all the threads busy
+  // almost to the end. The others take turns at all the threads.
+  const uint64_t small_bytes = file.size() / (4 * cpu_threads());
+  std::vector<size_t> small;
+  for (size_t i = 0; i < arrays.size(); ++i) {
+    if (!arrays[i].can_be_checked()) continue;
+    if (options.gpu == nullptr && arrays[i].bytes <= small_bytes) {
+      small.push_back(i);
+    } else {
+      summaries[i] = summarise_array(file, arrays[i], options, cpu{}, progress);
+    }
+  }
+  if (small.empty()) return summaries;
+  detail::for_each_part(cpu{}, static_cast<int>(small.size()), [&](int part) {
+    summaries[small[part]] = summarise_array(file, arrays[small[part]], options, cpu{.threads = 1}, progress);
+  });
+  return summaries;
 }
 
 }  // namespace gridfold::cli

@@ -1,9 +1,11 @@
-// describe, of a stored array.
+// describe, of the arrays in a file.
 #pragma once
 
 #include <array>
 #include <variant>
 
+#include "input_file.hpp"
+#include "progress_bar.hpp"
 #include "stored_array.hpp"
 
 namespace gridfold::cli {
@@ -27,13 +29,16 @@ struct summary {
   bool has_overflow;
 };
 
+class gpu_reducer;
+
 struct summary_options {
-  bool on_gpu = false;
+  gpu_reducer* gpu = nullptr;  ///< Null for the CPU.
   bool skip_nan = false;
   double correction = 0;
 };
 
-/// Indices are row-major, whatever the order of storage.
-summary summarise(const stored_array& array, const summary_options& options);
+/// One for each array, or nothing for one that cannot be checked. Indices are row-major, whatever the order of storage.
+std::vector<std::optional<summary>> summarise(const input_file& file, const std::vector<stored_array>& arrays,
+                                              const summary_options& options, progress_bar& progress);
 
 }  // namespace gridfold::cli

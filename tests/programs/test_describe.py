@@ -76,6 +76,14 @@ def test_the_gpu_prints_the_same_bits_as_the_cpu(describe):
     assert describe(arrays, "--device", "gpu") == describe(arrays, "--device", "cpu")
 
 
+def test_ties_in_fortran_arrays_that_are_read_in_pieces(describe, device):
+    random = np.random.default_rng(3)
+    shapes = [(2, 400_000), (400_000, 2), (90, 80, 110)]
+    arrays = [np.asfortranarray(random.integers(0, 50_000, shape).astype(">i4")) for shape in shapes]
+    for array, row in zip(arrays, describe(arrays, "--device", device), strict=True):
+        assert (row["sum"], row["argmin"], row["argmax"]) == (array.sum(), array.argmin(), array.argmax())
+
+
 def test_scalars_and_empty_arrays(describe, device):
     scalar, empty, no_integers = describe(
         [np.array(2.5), np.zeros((2, 0, 3), "f4"), np.zeros(0, "i1")], "--device", device
@@ -124,6 +132,7 @@ PLAIN = "{'descr': '<f8', 'fortran_order': False, 'shape': "
         (npy_bytes(np.array(["a"])), "text"),
         (npy_bytes(np.array([None])), "Python objects"),
         (npy_bytes(np.zeros(2, "i4,f8")), "records"),
+        (b"\x93NUMPY\x02\x00\xff\xff\xff\xff", "limit is 100 MB"),
         (with_header(PLAIN + "(-1,)}"), "malformed"),
         (with_header(PLAIN + "(4294967296, 4294967296)}"), "more values than any file"),
         (with_header(PLAIN + "(" + "1," * 65 + ")}"), "more than 64 dimensions"),
@@ -166,6 +175,13 @@ def test_the_table_has_a_row_for_each_array_and_escapes_names(run, tmp_path):
     assert line.split()[0].endswith("a\\x1b\\u009b\\x0a.npy")
     assert line.split()[-4:] == ["0.1", "0.4", "0", "3"]
     assert len(heading) == len(line)
+
+
+def test_the_table_names_a_folder_once(run, tmp_path):
+    for name in "ab":
+        np.save(tmp_path / f"{name}.npy", np.ones(1))
+    _, title, *lines = run("gridfold", "describe", tmp_path).stdout.splitlines()
+    assert (title, [line.split()[0] for line in lines]) == (f"{tmp_path}/", ["a.npy", "b.npy"])
 
 
 def test_info(run):
