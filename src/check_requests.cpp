@@ -8,9 +8,17 @@ union_of<Families...> operations_in(type_list<Families...> /*families*/) {
   return {};
 }
 
-void check_array(const dynamic::array& values, bool is_dot) {
+template <class Use>
+void with_operation(operation op, Use use) {
+  if (op > operation::logsumexp) refuse("an operation is not one of the built-in ones");
+  for_each_type(operations_in(families{}), [&]<class Operation>(Operation each) {
+    if (Operation::id == op) use(each);
+  });
+}
+
+void check_array(const dynamic::array& values, bool is_dot, bool is_aligned = true) {
   if (values.type >= dtype::other) refuse("the values' type is not one of the built-in ones");
-  visit_encoding(values.type, [&]<class T>(std::type_identity<T>) {
+  visit_encoding(is_aligned ? values.type : dtype::uint8, [&]<class T>(std::type_identity<T>) {
     if (is_dot) return check_input(input_of<T, true>(values));
     if (values.second != nullptr) refuse("only dot takes a second array");
     check_input(input_of<T, false>(values));
@@ -21,11 +29,8 @@ void check_array(const dynamic::array& values, bool is_dot) {
 template <class Check>
 void for_each_task(std::span<const dynamic::request> requests, Check check) {
   for (const dynamic::request& request : requests) {
-    if (request.op > operation::logsumexp) refuse("an operation is not one of the built-in ones");
     if (request.to.type >= dtype::other) refuse("an output's type is not one of the built-in ones");
-    for_each_type(operations_in(families{}), [&]<class Operation>(Operation) {
-      if (Operation::id == request.op) check(task_of<Operation>(request));
-    });
+    with_operation(request.op, [&]<class Operation>(Operation) { check(task_of<Operation>(request)); });
   }
 }
 
@@ -45,12 +50,14 @@ void check_requests(const dynamic::groups& all, std::span<const dynamic::request
     refuse(std::to_string(all.values.size) + " values do not have the shape " + text_of(all.shape));
   }
   check_delivery(how, all.by);
+  const bool is_aligned = !all.stored.has_byte_strides;
+  if (is_aligned && (all.stored.is_swapped || all.stored.is_second_swapped)) refuse("swapped values need byte strides");
   for_each_task(requests, [&](const auto& task) {
-    check_array(all.values, task.op.id == operation::dot);
+    check_array(all.values, task.op.id == operation::dot, is_aligned);
     how.check(check_grouped_task(task, all.values.type, all.by, counts));
-    if (all.by.if_empty && task.op.id > operation::infs) bits_of_fallback(*all.by.if_empty, task.to.type);
+    if (all.by.if_empty && takes_if_empty(task.op.id)) bits_of_fallback(*all.by.if_empty, task.to.type);
   });
-  if (requests.empty()) check_array(all.values, all.values.second != nullptr);
+  if (requests.empty()) check_array(all.values, all.values.second != nullptr, is_aligned);
 }
 
 void check_requests(const list_of_arrays& all, std::span<const dynamic::request> requests, delivery how) {
@@ -79,7 +86,7 @@ void check_requests(const list_of_arrays& all, std::span<const dynamic::request>
       all.are_together ? group_counts{1, total} : group_counts{std::ssize(all.arrays.entries()), shortest};
   for_each_task(requests, [&](const auto& task) {
     how.check(check_grouped_task(task, dtype::float64, by, counts));
-    if (all.if_empty && task.op.id > operation::infs) bits_of_fallback(*all.if_empty, task.to.type);
+    if (all.if_empty && takes_if_empty(task.op.id)) bits_of_fallback(*all.if_empty, task.to.type);
   });
 }
 
@@ -87,10 +94,31 @@ std::optional<dynamic::array> as_plain_array(const dynamic::groups& all, std::sp
   const auto wants_index = [](const dynamic::request& request) {
     return request.op == operation::argmin || request.op == operation::argmax;
   };
-  const selection& select = all.values.select;
-  const operands_in_use used{all.values.second != nullptr, select.mask != nullptr && !select.mask_is_scalar,
+  if (!all.stored.is_plain()) return std::nullopt;
+  const operands_in_use used{all.values.second != nullptr, all.values.select.has_flag_per_value(),
                              std::ranges::any_of(requests, wants_index)};
   return is_flat(map_groups(all.shape, all.by, used), used, all.by) ? std::optional(all.values) : std::nullopt;
 }
 
 }  // namespace gridfold::detail
+
+namespace gridfold {
+
+dtype dynamic::usual_result(operation op, dtype values) {
+  dtype result = dtype::other;
+  detail::with_operation(op, [&]<class Operation>(Operation) {
+    result = visit(
+        values, []<class T>(std::type_identity<T>) { return dtype_of<detail::default_result<Operation::yields, T>>; });
+  });
+  return result;
+}
+
+bool dynamic::can_overflow(const request& wanted, dtype values, int64_t size) {
+  bool can = false;
+  detail::with_operation(wanted.op, [&]<class Operation>(Operation) {
+    can = detail::can_overflow<Operation>(values, wanted.to.type, size);
+  });
+  return can;
+}
+
+}  // namespace gridfold

@@ -1,6 +1,7 @@
 // The compiled library's entry points, for programs that learn types and operations at run time.
 #pragma once
 
+#include <functional>
 #include <span>
 
 #include "gridfold/core/executor.hpp"
@@ -23,6 +24,20 @@ struct groups {
   array values;
   layout shape;
   grouping by;
+  storage stored = {};
+};
+
+/// Values that are fetched or made as they are needed, so that they are never all in memory.
+struct sequence {
+  /// The most that one `read` is asked for. It stays in a core's cache.
+  static constexpr int64_t most_bytes = int64_t{256} << 10;
+
+  dtype type;
+  int64_t size;
+
+  /// Writes `count` values, from the one at `first`. Many threads may call it at once, and ask for a value again.
+  std::function<void(int64_t first, int64_t count, void* to)> read;
+  bool skip_nan = false;
 };
 
 struct request {
@@ -31,9 +46,17 @@ struct request {
   double correction = 0;  ///< For var and stddev.
 };
 
+/// The type of an operation's result, unless the caller names another.
+GRIDFOLD_API dtype usual_result(operation op, dtype values);
+
+/// Whether a request's result might not fit its type, for a group of `size` values.
+GRIDFOLD_API bool can_overflow(const request& wanted, dtype values, int64_t size);
+
 /// Blocks until the outputs, which are host memory, are written. Requests share passes over the values where they can.
 /// On the CPU a fault goes to `faults` if that is given, and is thrown otherwise.
 GRIDFOLD_API void reduce(const cpu& executor, const array& values, std::span<const request> requests,
+                         status* faults = nullptr);
+GRIDFOLD_API void reduce(const cpu& executor, const sequence& values, std::span<const request> requests,
                          status* faults = nullptr);
 GRIDFOLD_API void reduce(const gpu& executor, const array& values, std::span<const request> requests);
 

@@ -37,8 +37,7 @@ struct template_route {
       static_assert(is_grouped<Subject> && facts_about<Subject>::has_one_result,
                     "gridfold: a strategy is for one array, not groups");
       const auto& values = subject.of.values;
-      const operands_in_use used{has_second<decltype(values.reader)>,
-                                 values.select.mask != nullptr && !values.select.mask_is_scalar, true};
+      const operands_in_use used{has_second<decltype(values.reader)>, values.select.has_flag_per_value(), true};
       if (subject.by.if_empty ||
           (values.size > 1 && !is_flat(map_groups(subject.of.shape, subject.by, used), used, subject.by))) {
         refuse("a strategy is for a contiguous, row-major array, without if_empty");

@@ -1,4 +1,6 @@
-// The compiled families on the CPU, for an array or a list.
+// The compiled families on the CPU, for an array, a sequence or a list.
+#include <memory>
+
 #include "families.hpp"
 #include "gridfold/cpu/call.hpp"
 
@@ -46,6 +48,25 @@ void reduce_together(cpu_call& call, const list_of_arrays& all, std::span<const 
       });
 }
 
+template <class T>
+void reduce_on_demand(cpu_call& call, const dynamic::sequence& values, std::span<const dynamic::request> requests) {
+  for_each_job<T>(
+      values.type, values.skip_nan, requests, [&]<class Job, bool Paired>(Job job, std::bool_constant<Paired>) {
+        if constexpr (!Paired) {
+          job.faults = call.faults();
+          reduce_sequence(call.executor(), values.size, job, [&](cpu_totals<Job>& totals, int64_t begin, int64_t end) {
+            const int64_t most = least<int64_t>(dynamic::sequence::most_bytes / sizeof(T), end - begin);
+            const auto buffer = std::make_unique_for_overwrite<T[]>(most);
+            for (; begin < end; begin += most) {
+              const int64_t count = least(end - begin, most);
+              values.read(begin, count, buffer.get());
+              totals.add(input<const T*>{buffer.get(), count, {}}, 0, count, begin);
+            }
+          });
+        }
+      });
+}
+
 /// Short arrays share the threads, and long ones take turns at all of them.
 void reduce_each(const cpu& executor, const list_of_arrays& all, std::span<const dynamic::request> requests) {
   const std::vector<list::entry>& arrays = all.arrays.entries();
@@ -67,7 +88,7 @@ void reduce_each(const cpu& executor, const list_of_arrays& all, std::span<const
   const int parts = plan_on_cpu(short_values, sizeof(float)).parts;
   for_each_part(executor, parts, [&](int part) {
     for (size_t i = part; i < arrays.size(); i += parts) {
-      if (!is_long(i)) one({1}, i);
+      if (!is_long(i)) one({1, executor.watcher}, i);
     }
   });
 }
@@ -79,6 +100,17 @@ void dynamic::reduce(const cpu& executor, const array& values, std::span<const r
   check_requests(values, requests, how);
   cpu_call call(executor, how);
   visit_encoding(values.type, [&]<class T>(std::type_identity<T>) { run_requests<T>(call, values, requests); });
+}
+
+void dynamic::reduce(const cpu& executor, const sequence& values, std::span<const request> requests, status* faults) {
+  const delivery how{true, faults};
+  // The checks want an address, which nothing reads.
+  const uint64_t stand_in = 0;
+  check_requests(array{values.type, &stand_in, values.size}, requests, how);
+  cpu_call call(executor, how);
+  for (const request& each : requests) cpu_call::check_output(each.to);
+  visit_encoding(values.type, [&]<class T>(std::type_identity<T>) { reduce_on_demand<T>(call, values, requests); });
+  call.finish();
 }
 
 void dynamic::reduce(const cpu& executor, const list_of_arrays& all, std::span<const request> requests,

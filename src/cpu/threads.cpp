@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdio>
 #include <exception>
+#include <fstream>
 
 #include "gridfold/cpu/loops.hpp"
 #include "gridfold/system.hpp"
@@ -12,8 +14,19 @@
 namespace gridfold {
 namespace {
 
+/// For a child that loads this library after the fork, when its parent may have used OpenMP through another.
+bool has_forked_without_exec() {
+  std::string line;
+  std::getline(std::ifstream("/proc/self/stat"), line);
+  unsigned flags = 0;
+  // The seventh field after the name, as proc_pid_stat(5) lists them; the bit is PF_FORKNOEXEC.
+  std::sscanf(line.c_str() + (line.rfind(')') + 1), " %*c %*d %*d %*d %*d %*d %u",
+              &flags);  // NOLINT(bugprone-unchecked-string-to-number-conversion)
+  return (flags & 0x40) != 0;
+}
+
 // A child of fork has none of its parent's threads, and libgomp would wait for them for ever.
-std::atomic<bool> is_forked_child{false};
+std::atomic<bool> is_forked_child{has_forked_without_exec()};
 [[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; });
 
 }  // namespace

@@ -103,5 +103,13 @@ GRIDFOLD_INLINE int count_ones(Unsigned value) {
 #endif
 }
 
+/// A value at any alignment, in this machine's byte order or the other.
+template <class T>
+T from_stored_bytes(const void* bytes, bool is_swapped) {
+  const auto bits = from_bytes<bits_of<T>>(bytes);
+  return detail::bit_cast<T>(is_swapped ? static_cast<bits_of<T>>(__builtin_bswap64(bits) >> (64 - 8 * sizeof(T)))
+                                        : bits);
+}
+
 }  // namespace detail
 }  // namespace gridfold

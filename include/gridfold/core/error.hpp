@@ -54,7 +54,7 @@ struct status {
       case fault::bad_offsets: refuse("offsets must not fall, and must lie from 0 to the number of rows");
       case fault::bad_bounds: refuse("a segment must not end before it begins, and must lie within the rows");
       case fault::bad_keys: refuse("a key is negative, or not below the number of keys");
-      case fault::unsorted_keys: refuse("keys that were said to be sorted fall somewhere; use over_keys");
+      case fault::unsorted_keys: refuse("keys that were said to be sorted fall somewhere");
       case fault::too_many_runs: refuse("there are more runs than run_keys has room for");
       case fault::too_many_values: refuse("the segments overlap so much that they hold too many values for one call");
       case fault::bad_correction: refuse("correction must be a multiple of 1/1024 within 2^50 of zero");

@@ -9,9 +9,21 @@ struct CUstream_st;
 
 namespace gridfold {
 
+/// Lets a program stop a long call on the CPU.
+class GRIDFOLD_API watcher {
+ public:
+  virtual ~watcher() = default;
+
+  /// Every thread of a call comes here after at most a few million values. If it throws, the call stops and throws the
+  /// same, with its outputs partly written.
+  virtual void poll() = 0;
+};
+
 struct cpu {
   /// The most threads to use, or 0 for OpenMP's default. Results do not depend on it.
   int threads = 0;
+
+  gridfold::watcher* watcher = nullptr;
 };
 
 /// Enough scratch for any whole-array call.

@@ -62,6 +62,15 @@ inline bool reduces(const grouping& by, int axis) {
   return is_by_rows(by) ? axis == 0 : by.kind == grouped_by::nothing || (by.axes >> axis & 1) != 0;
 }
 
+/// Sets an axis's bit. A negative one counts from the end.
+inline uint32_t with_axis(uint32_t chosen, int64_t axis, std::span<const int64_t> shape) {
+  const int64_t rank = std::ssize(shape);
+  if (axis < -rank || axis >= rank) refuse("the shape " + text_of(shape) + " has no axis " + std::to_string(axis));
+  const uint32_t bit = 1U << (axis + rank) % rank;
+  if ((chosen & bit) != 0) refuse("axis " + std::to_string(axis) + " is named twice");
+  return chosen | bit;
+}
+
 template <class Array>
 integers as_integers(const Array& array) {
   const auto flat = as_input(array);
@@ -97,16 +106,8 @@ auto as_grouped(const Values& values) {
 template <class Values>
 auto over_axes(const Values& values, const integer_list& axes) {
   const auto from = detail::as_shaped(values);
-  const int rank = from.shape.rank;
   uint32_t chosen = 0;
-  for (const int64_t axis : axes.values) {
-    if (axis < -rank || axis >= rank) {
-      detail::refuse("the shape " + detail::text_of(from.shape) + " has no axis " + std::to_string(axis));
-    }
-    const uint32_t bit = 1U << (axis + rank) % rank;
-    if ((chosen & bit) != 0) detail::refuse("axis " + std::to_string(axis) + " is named twice");
-    chosen |= bit;
-  }
+  for (const int64_t axis : axes.values) chosen = detail::with_axis(chosen, axis, from.shape.extents());
   return detail::group<grouped_by::axes>(from, {.axes = chosen});
 }
 

@@ -123,6 +123,8 @@ struct selection {
   const uint8_t* mask = nullptr;  ///< A byte per value, zero to leave it out.
   bool mask_is_scalar = false;    ///< The mask's one byte stands for every value.
   bool skip_nan = false;
+
+  GRIDFOLD_INLINE bool has_flag_per_value() const { return mask != nullptr && !mask_is_scalar; }
 };
 
 /// What every adaptor returns.
@@ -171,7 +173,7 @@ GRIDFOLD_INLINE input<Reader> slice(const input<Reader>& values, int64_t first, 
     return {values.reader, detail::least(detail::least(first, count), values.size), {}};
   first = detail::least(first, values.size);
   selection select = values.select;
-  if (select.mask != nullptr && !select.mask_is_scalar) select.mask += first;
+  if (select.has_flag_per_value()) select.mask += first;
   return {detail::advanced(values.reader, first), detail::least(count, values.size - first), select};
 }
 

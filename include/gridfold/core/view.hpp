@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <span>
 #include <vector>
 
 #include "gridfold/core/input.hpp"
@@ -17,6 +18,18 @@ struct layout {
   int64_t stride[max_rank] = {};
   int64_t second_stride[max_rank] = {};  ///< Of a zip's second array.
   int64_t mask_stride[max_rank] = {};
+
+  std::span<const int64_t> extents() const { return {extent, static_cast<size_t>(rank)}; }
+};
+
+/// Ways of storing an input that only the CPU reads, a few thousand values at a time.
+struct storage {
+  bool has_byte_strides = false;  ///< The strides of the values and second factors count bytes, with no alignment.
+  bool is_swapped = false;        ///< The values have the other byte order. This and the next need byte strides.
+  bool is_second_swapped = false;
+  bool mask_excludes = false;  ///< A true flag leaves its value out. The mask must not be scalar.
+
+  bool is_plain() const { return !has_byte_strides && !mask_excludes; }
 };
 
 /// What `view` returns, and every adaptor of a view.
@@ -40,12 +53,13 @@ struct integer_list {
 
 namespace detail {
 
-inline std::string text_of(const layout& shape) {
+inline std::string text_of(std::span<const int64_t> extents) {
   std::string text = "(";
-  for (int axis = 0; axis < shape.rank; ++axis)
-    text.append(axis == 0 ? "" : ", ").append(std::to_string(shape.extent[axis]));
+  for (const int64_t extent : extents) text.append(text.size() == 1 ? "" : ", ").append(std::to_string(extent));
   return text + ")";
 }
+
+inline std::string text_of(const layout& shape) { return text_of(shape.extents()); }
 
 inline void check_rank(int64_t rank) {
   if (rank < 0 || rank > max_rank) refuse("a view has at most 16 dimensions, not " + std::to_string(rank));

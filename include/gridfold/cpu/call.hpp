@@ -1,6 +1,7 @@
 // One call on the CPU. It has the same steps as a `gpu_call`.
 #pragma once
 
+#include "gridfold/core/view.hpp"
 #include "gridfold/cpu/totals.hpp"
 #include "gridfold/ops/check.hpp"
 
@@ -8,7 +9,7 @@ namespace gridfold::detail {
 
 class cpu_call {
  public:
-  cpu_call(const cpu& executor, delivery how) : executor_(executor), how_(how) {
+  cpu_call(const cpu& executor, delivery how, storage stored = {}) : executor_(executor), how_(how), stored_(stored) {
     if (executor.threads < 0) refuse("the number of threads cannot be " + std::to_string(executor.threads));
     if (how.faults != nullptr) check_on_host(how.faults, "the status");
   }
@@ -24,12 +25,14 @@ class cpu_call {
   static void check_array(const void* address, const char* what) { check_on_host(address, what); }
 
   const cpu& executor() const { return executor_; }
+  storage stored() const { return stored_; }
   status* faults() { return how_.faults != nullptr ? how_.faults : &own_faults_; }
   void finish() const { own_faults_.check(); }
 
  private:
   cpu executor_;
   delivery how_;
+  storage stored_;
   status own_faults_;
   default_float_environment environment_;
 };

@@ -12,8 +12,9 @@ class group_worker {
   using T = value_of<Reader>;
 
  public:
-  group_worker(const cpu_source<Reader>& source, const panel_plan& plan, std::unique_ptr<columns> of_job)
-      : source_(source), map_(source.map), plan_(plan), columns_(std::move(of_job)) {}
+  group_worker(const cpu_source<Reader>& source, const panel_plan& plan, std::unique_ptr<columns> of_job,
+               watcher* watching)
+      : source_(source), map_(source.map), plan_(plan), columns_(std::move(of_job)), watcher_(watching) {}
 
   status faults() const { return columns_->faults; }
 
@@ -83,6 +84,14 @@ class group_worker {
     return {part, group - part * map_.features.value, static_cast<int>(least<int64_t>(line - within, plan_.width))};
   }
 
+  void add(const panel& values) {
+    if (watcher_ != nullptr && (until_poll_ -= int64_t{values.rows} * values.width) < 0) {
+      watcher_->poll();
+      until_poll_ = values_between_polls;
+    }
+    columns_->add(values);
+  }
+
   template <class GroupOf>
   void conclude(int width, output_places places, GroupOf group_of) {
     uint8_t in_doubt[panel_totals::max_width];
@@ -96,7 +105,7 @@ class group_worker {
   void reduce_or_set_aside(int64_t group) {
     const int64_t part = group / map_.features;
     const int64_t bytes = (source_.parts.end(part) - source_.parts.begin(part)) * sizeof(T);
-    bytes >= 4 << 20 ? large_groups_.push_back(group) : reduce_alone({1}, group);
+    bytes >= 4 << 20 ? large_groups_.push_back(group) : reduce_alone({1, watcher_}, group);
   }
 
   /// Whether memory holds a panel's rows as they are.
@@ -114,7 +123,7 @@ class group_worker {
       const auto [x, y] = source_.address(at.feature, source_.index_of(position));
       // Wide rows are followed along, and narrow ones down.
       const int64_t ahead = is_gathered ? 0 : at.width >= 512 ? 1024 / value_bytes : 16 * map_.run.stride[of_values];
-      columns_->add({x, y, nullptr, map_.run.stride[of_values], rows, at.width, position, ahead * value_bytes});
+      add({x, y, nullptr, map_.run.stride[of_values], rows, at.width, position, ahead * value_bytes});
       return rows;
     }
     int64_t ahead = 0;
@@ -131,8 +140,8 @@ class group_worker {
     } else {
       for (int c = 0; c < at.width; ++c) source_.copy(at.feature + c, position, rows, buffer_, c, at.width);
     }
-    columns_->add({buffer_.x(), buffer_.y(), source_.mask != nullptr ? buffer_.keep() : nullptr, at.width, rows,
-                   at.width, position, ahead});
+    add({buffer_.x(), buffer_.y(), source_.mask != nullptr ? buffer_.keep() : nullptr, at.width, rows, at.width,
+         position, ahead});
     return rows;
   }
 
@@ -144,8 +153,7 @@ class group_worker {
         const auto rows = static_cast<int>(least<int64_t>((end - position) / folds, 32));
         const auto [x, y] = source_.address(0, position);
         const int used = rows > 0 ? width : static_cast<int>(end - position) * line;
-        columns_->add(
-            {x, y, nullptr, width, greatest(rows, 1), used, (position - begin) / folds, 16 * width * value_bytes});
+        add({x, y, nullptr, width, greatest(rows, 1), used, (position - begin) / folds, 16 * width * value_bytes});
         position += greatest(rows, 1) * int64_t{folds};
       }
     });
@@ -197,7 +205,7 @@ class group_worker {
       for (int row = 0; row < count; ++row) buffer_.keep()[row * width + c] = 1;
       source_.copy(chosen_[c].feature, chosen_[c].begin + first_row, count, buffer_, c, width);
     }
-    columns_->add({buffer_.x(), buffer_.y(), buffer_.keep(), width, rows, width, first_row});
+    add({buffer_.x(), buffer_.y(), buffer_.keep(), width, rows, width, first_row});
   }
 
   static constexpr int64_t value_bytes = sizeof(T);
@@ -208,6 +216,8 @@ class group_worker {
   const panel_plan& plan_;
   const panel_loops& loops_ = best_panel_loops();
   std::unique_ptr<columns> columns_;
+  watcher* watcher_;
+  int64_t until_poll_ = 0;
   value_buffer<Reader> buffer_{buffer_size};
   std::vector<column> chosen_;
   std::vector<int64_t> large_groups_;

@@ -15,12 +15,12 @@ void reduce_groups(cpu_call& call, const input<Reader>& values, const group_map&
                    const std::function<std::unique_ptr<columns>()>& new_columns) {
   const cpu_parts parts(by, map, call.faults());
   if (parts.count() * map.features.value == 0) return;
-  const cpu_source<Reader> source{values.reader, values.select.mask,     map,
+  const cpu_source<Reader> source{values.reader, values.select.mask,     call.stored(),          map,
                                   parts,         values.select.skip_nan, by.if_empty.has_value()};
   const panel_plan plan = plan_panels(map, parts.count(), is_by_rows(by), sizeof(value_of<Reader>), may_fold);
 
   using worker = group_worker<Reader>;
-  const auto hire = [&] { return std::make_unique<worker>(source, plan, new_columns()); };
+  const auto hire = [&] { return std::make_unique<worker>(source, plan, new_columns(), call.executor().watcher); };
   std::vector<int64_t> large_groups;
   std::mutex mutex;
   const auto dismiss = [&](const worker& done) {

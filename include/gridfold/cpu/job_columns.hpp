@@ -66,7 +66,7 @@ class job_columns<Job, type_list<Statistics...>> final : public columns {
       if constexpr (!folded<Operation>) {
         if (task.to.address == nullptr) return;
         const result_writer out{task.to, nullptr};
-        if (group.falls_back && Operation::id > operation::infs) return out.put_bits(task.when_empty);
+        if (group.falls_back && takes_if_empty(Operation::id)) return out.put_bits(task.when_empty);
         if (!wants_index<Operation> || group.rows == nullptr) return;
         if (const auto position = from_bytes<int64_t>(task.to.address); position >= 0)
           out.put_bits(group.rows[position]);

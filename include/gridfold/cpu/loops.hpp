@@ -10,6 +10,8 @@
 
 namespace gridfold::detail {
 
+inline constexpr int64_t values_between_polls = int64_t{1} << 22;
+
 /// Contiguous values of the type that the settings name.
 struct chunk {
   /// A long sum takes this many values between two of `settle`.

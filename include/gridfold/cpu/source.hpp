@@ -36,6 +36,7 @@ struct cpu_source {
 
   const Reader& reader;
   const uint8_t* mask;
+  storage stored;
   const group_map& map;
   const cpu_parts& parts;
   bool skip_nan;
@@ -55,7 +56,8 @@ struct cpu_source {
   /// Whether the values are in memory, unmasked, and step through a dimension one by one.
   bool is_contiguous_in(const dimension& along) const {
     const bool second_agrees = !is_zipped<Reader> || along.stride[of_second] == 1;
-    return is_in_memory<Reader> && mask == nullptr && along.stride[of_values] == 1 && second_agrees;
+    return is_in_memory<Reader> && stored.is_plain() && mask == nullptr && along.stride[of_values] == 1 &&
+           second_agrees;
   }
 
   /// For values in memory: the addresses of one and of its second factor.
@@ -105,16 +107,29 @@ struct cpu_source {
 
   /// Whether any of these positions takes part.
   bool has_values(int64_t feature, int64_t begin, int64_t end) const {
-    const value_buffer<Reader> one(1);
-    for (; begin < end; ++begin) {
-      copy(feature, begin, 1, one, 0, 1);
-      const bool has_nan = is_nan(*one.x()) || (is_zipped<Reader> && is_nan(*one.y()));
-      if ((mask == nullptr || *one.keep() != 0) && !(skip_nan && has_nan)) return true;
+    constexpr int size = 64;
+    const value_buffer<Reader> some(size);
+    for (; begin < end; begin += size) {
+      const int64_t length = least<int64_t>(end - begin, size);
+      copy(feature, begin, length, some, 0, 1);
+      for (int i = 0; i < length; ++i) {
+        const bool has_nan = is_nan(some.x()[i]) || (is_zipped<Reader> && is_nan(some.y()[i]));
+        if ((mask == nullptr || some.keep()[i] != 0) && !(skip_nan && has_nan)) return true;
+      }
     }
     return false;
   }
 
  private:
+  std::pair<const char*, const char*> address_in_bytes(int64_t first, [[maybe_unused]] int64_t second) const {
+    if constexpr (is_zipped<Reader>) {
+      return {reinterpret_cast<const char*>(reader.first) + first,
+              reinterpret_cast<const char*>(reader.second) + second};
+    } else {
+      return {reinterpret_cast<const char*>(reader) + first, nullptr};
+    }
+  }
+
   template <class Row>
   void copy_run(int64_t feature, int64_t origin, int length, const value_buffer<Reader>& to, int at, int step,
                 Row row) const {
@@ -122,7 +137,21 @@ struct cpu_source {
     const int64_t second = has_second<Reader> ? offset(of_second, feature, origin) : 0;
     const dimension run = map.run;
     T* const x = to.x() + at;
-    for (int i = 0; i < length; ++i) {
+    const auto decode = [&](const void* origin, int64_t stride, bool is_swapped, T* into) {
+      if constexpr (element<T>) {
+        for (int i = 0; i < length; ++i) {
+          into[i * step] = from_stored_bytes<T>(static_cast<const char*>(origin) + row(i) * stride, is_swapped);
+        }
+      }
+    };
+    if constexpr (is_in_memory<Reader>) {
+      if (stored.has_byte_strides) {
+        const auto [values, factors] = address_in_bytes(first, second);
+        decode(values, run.stride[of_values], stored.is_swapped, x);
+        if (is_zipped<Reader>) decode(factors, run.stride[of_second], stored.is_second_swapped, to.y() + at);
+      }
+    }
+    for (int i = 0, left = stored.has_byte_strides ? 0 : length; i < left; ++i) {
       const int64_t here = first + row(i) * run.stride[of_values];
       const int64_t beside = second + row(i) * run.stride[of_second];
       if constexpr (is_zipped<Reader>) {
@@ -134,7 +163,9 @@ struct cpu_source {
     }
     if (mask == nullptr) return;
     const uint8_t* flags = mask + offset(of_mask, feature, origin);
-    for (int i = 0; i < length; ++i) to.keep()[at + i * step] = flags[row(i) * run.stride[of_mask]];
+    uint8_t* const keep = to.keep() + at;
+    const bool excludes = stored.mask_excludes;
+    for (int i = 0; i < length; ++i) keep[i * step] = (flags[row(i) * run.stride[of_mask]] != 0) != excludes ? 1 : 0;
   }
 };
 

@@ -202,16 +202,22 @@ template <class Job>
 void reduce_sequence(const cpu& executor, int64_t size, Job job,
                      const std::type_identity_t<std::function<void(cpu_totals<Job>&, int64_t, int64_t)>>& add) {
   const cpu_plan plan = plan_on_cpu(size, sizeof(typename Job::value));
+  const auto add_watched = [&](cpu_totals<Job>& totals, int64_t begin, int64_t end) {
+    for (; begin < end; begin += values_between_polls) {
+      if (executor.watcher != nullptr) executor.watcher->poll();
+      add(totals, begin, least(begin + values_between_polls, end));
+    }
+  };
   const auto attempt = [&](bool may_round) {
     cpu_totals<Job> all(job, may_round);
     if (plan.parts == 1) {
-      add(all, 0, size);
+      add_watched(all, 0, size);
       return all.try_finish();
     }
     std::vector<cpu_totals<Job>> parts(plan.parts, all);
     for_each_part(executor, plan.parts, [&](int part) {
       cpu_totals<Job> mine = all;
-      add(mine, part * plan.part_size, least((part + 1) * plan.part_size, size));
+      add_watched(mine, part * plan.part_size, least((part + 1) * plan.part_size, size));
       mine.settle();
       parts[part] = mine;
     });

@@ -51,6 +51,9 @@ struct output {
 
 namespace detail {
 
+/// describe's counts are true of a group with no values too.
+constexpr bool takes_if_empty(operation op) { return op > operation::infs; }
+
 enum class result_kind : uint8_t {
   total,    // A float's own type, or 64-bit integers.
   real,     // A float's own type, or double.

@@ -113,7 +113,7 @@ Job ready_for_groups(Job job, const std::optional<fallback>& if_empty) {
       job.settings.has_wide_result |= task.to.type == dtype::float64;
       task.op.template finish<typename Job::encoding>(nothing, for_nothing,
                                                       {{&task.when_empty, task.to.type}, nullptr});
-      if (if_empty && Operation::id > operation::infs) task.when_empty = bits_of_fallback(*if_empty, task.to.type);
+      if (if_empty && takes_if_empty(Operation::id)) task.when_empty = bits_of_fallback(*if_empty, task.to.type);
     }
   });
   return job;

@@ -28,8 +28,7 @@ bool needs_indices(const Job& job) {
 
 template <class Reader, class Job>
 operands_in_use operands_of(const input<Reader>& values, const Job& job) {
-  return {has_second<Reader>, values.select.mask != nullptr && !values.select.mask_is_scalar,
-          is_ordered<Job> || needs_indices(job)};
+  return {has_second<Reader>, values.select.has_flag_per_value(), is_ordered<Job> || needs_indices(job)};
 }
 
 /// Whether the call is one on a plain array after all.

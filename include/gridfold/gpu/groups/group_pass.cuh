@@ -6,6 +6,7 @@
 #include "gridfold/gpu/groups/plain_runs.cuh"
 #include "gridfold/gpu/groups/portions.cuh"
 #include "gridfold/gpu/groups/steps.cuh"
+#include "gridfold/plan/groups.hpp"
 
 namespace gridfold::detail {
 
@@ -25,7 +26,7 @@ struct group_pass<Reader, Job, Kind, type_list<Statistics...>> {
   using T = typename Job::encoding;
   using source_type = group_source<Reader, T, Kind>;
   using summary = group_summary<Job>;
-  static constexpr bool in_order = (ordered<Statistics> || ...);
+  static constexpr bool in_order = is_ordered<Job>;
   static constexpr bool has_runs = may_be_plain<Reader>;
   using runs_type = plain_runs<T, is_zipped<Reader>>;
 

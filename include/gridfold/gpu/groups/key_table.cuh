@@ -33,7 +33,7 @@ struct key_table_pass {
     for (int i = static_cast<int>(threadIdx.x); i < plan.cells(); i += threads) table()[i] = 0;
     __syncthreads();
     wait_for_previous_kernel();
-    if (size_of(keys.type) == 4) {
+    if (!keys.is_wide()) {
       add_rows(static_cast<const uint32_t*>(keys.data));
     } else {
       add_rows(static_cast<const uint64_t*>(keys.data));

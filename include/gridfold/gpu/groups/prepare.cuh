@@ -120,7 +120,7 @@ struct report_runs {
     }
     for_each_index(least(runs, room), [&](int64_t run) {
       const int64_t key = keys[offsets[run]];
-      if (size_of(keys.type) == 8) {
+      if (keys.is_wide()) {
         static_cast<int64_t*>(run_keys)[run] = key;
       } else {
         static_cast<uint32_t*>(run_keys)[run] = static_cast<uint32_t>(key);
@@ -195,7 +195,7 @@ template <class Unused>
 auto preparing<Unused>::from_keys(gpu_call& call, const grouping& by, const uint32_t* payload, fault_sink sink)
     -> sorted_rows {
   const int64_t rows = by.first.size;
-  const bool is_narrow = size_of(by.first.type) == 4;
+  const bool is_narrow = !by.first.is_wide();
   dependent<Unused, number_rows> missing{by.first, by.count, nullptr, nullptr, sink};
   uint32_t* sorted_keys = nullptr;
   uint32_t* sorted_payload = nullptr;
