@@ -3,6 +3,7 @@ set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
 tools=$build/tools
+cccl=$build/cccl/nvidia/cu13/include/cccl
 
 # Installs those of the named Debian or Ubuntu packages that are missing.
 need_packages() {
@@ -44,10 +45,13 @@ configure() {
   if [[ ! -f $build/build.ninja ]] || (($#)); then cmake -S "$root" -B "$build" -G Ninja --log-level=WARNING "$@" >&2; fi
 }
 
-# Configures build/ with the tests and the benchmark, whose peers are newer than the toolkit's.
+# Configures build/ with the Python package, the tests and the benchmark, and installs the libraries that they meet.
 configure_everything() {
-  need_packages libgtest-dev libgmock-dev libgmp-dev libmpfr-dev
-  need_tools nvidia-cuda-cccl==13.3.5.0.6
-  configure -DGRIDFOLD_TESTS=ON -DGRIDFOLD_BENCH=ON \
-    -DGRIDFOLD_CCCL_INCLUDE="$(echo "$tools"/lib/python3*/site-packages/nvidia/cu13/include/cccl)"
+  need_packages libgtest-dev libgmock-dev libgmp-dev libmpfr-dev python3-dev
+  need_tools 'nanobind>=2.9' 'numpy>=1.26' 'torch>=2.6' 'jax>=0.8' ml_dtypes safetensors
+  # The benchmark's CUB is newer than the toolkit's, and kept apart from the one that PyTorch pins.
+  [[ -d $cccl ]] || "$tools/bin/pip" install --quiet --disable-pip-version-check --target "$build/cccl" nvidia-cuda-cccl==13.3.5.0.6 >&2
+  configure -DGRIDFOLD_TESTS=ON -DGRIDFOLD_BENCH=ON -DGRIDFOLD_PYTHON=ON -DPython_EXECUTABLE="$tools/bin/python" \
+    -DGRIDFOLD_CCCL_INCLUDE="$cccl"
+  export PYTHONPATH=$build/python
 }

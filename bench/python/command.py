@@ -1,9 +1,5 @@
-"""The whole `gridfold describe` process on a cached checkpoint, beside a script on safetensors and NumPy.
+"""The whole `gridfold describe` process on a cached checkpoint, beside a script on safetensors and NumPy."""
 
-python bench/command.py GRIDFOLD [CHECKPOINT]
-"""
-
-import argparse
 import json
 import math
 import statistics
@@ -101,10 +97,3 @@ def time_describe(gridfold: Path, checkpoint: Path | None = None) -> Timing:
     time_us, peer_us = (statistics.median(times) for times in zip(*rounds, strict=True))
     size = checkpoint.stat().st_size
     return Timing(f"gridfold describe, {size / 1e6:.0f} MB", time_us, "safetensors and NumPy", peer_us, 5.0, size)
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description="Time gridfold describe beside a script on safetensors and NumPy.")
-    parser.add_argument("gridfold", type=Path)
-    parser.add_argument("checkpoint", type=Path, nargs="?")
-    print(json.dumps(time_describe(**vars(parser.parse_args()))._asdict()))

@@ -1,4 +1,4 @@
-"""Tests of built programs. GRIDFOLD_BUILD names the build folder."""
+"""Tests of built programs and of the Python package. GRIDFOLD_BUILD names the build folder."""
 
 import os
 import subprocess
@@ -9,7 +9,7 @@ import pytest
 
 @pytest.fixture(scope="session")
 def root():
-    return Path(__file__).resolve().parents[2]
+    return Path(__file__).resolve().parents[1]
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,36 @@
+"""The benchmark of the Python package and of the command line."""
+
+import argparse
+import importlib
+import os
+import shutil
+from pathlib import Path
+
+from report import Report
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--json", action="store_true", help="print a JSON object for each row")
+    parser.add_argument("--filter", default="", help="a regular expression that a row's name must match")
+    parser.add_argument("--parts", nargs="+", choices=["command", "cpu", "gpu"], default=["command", "cpu", "gpu"])
+    parser.add_argument("--command", type=Path, default=shutil.which("gridfold"), help="the gridfold command")
+    parser.add_argument("--checkpoint", type=Path, help="a .safetensors file of float32; by default, a generated one")
+    arguments = parser.parse_args()
+    report = Report(arguments.json, arguments.filter)
+
+    if "command" in arguments.parts and report.wants("gridfold describe"):
+        report.add(*importlib.import_module("command").time_describe(arguments.command, arguments.checkpoint))
+    # Each is read when its library is imported.
+    os.environ |= {"OMP_NUM_THREADS": "1", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+    if "cpu" in arguments.parts:
+        importlib.import_module("on_cpu").run(report)
+    if "gpu" in arguments.parts:
+        if importlib.import_module("torch").cuda.is_available():
+            importlib.import_module("on_gpu").run(report)
+        else:
+            report.note("There is no GPU, so its rows are left out.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,76 @@
+"""PyTorch's tensors."""
+
+from typing import Any
+
+import torch
+from torch.utils.dlpack import to_dlpack
+
+from gridfold._core import type_names
+from gridfold._libraries.base import Library
+
+TYPES = [getattr(torch, name) for name in type_names]
+TRACED = "gridfold: a tensor that is being traced has no values to read; use gridfold.torch"
+is_tracing = getattr(torch._C, "_is_tracing", bool)  # It goes with torch.jit.trace.
+
+
+class PyTorch(Library):
+    name = "PyTorch"
+    has_streams = has_gpu_results = allocates_in_graphs = True
+
+    def open(self, x: torch.Tensor) -> Any:
+        if x.requires_grad and torch.is_grad_enabled():
+            raise TypeError(
+                "gridfold: this tensor requires grad; use gridfold.torch for a gradient, or detach() or no_grad()"
+            )
+        if is_tracing():
+            raise TypeError(TRACED)
+        try:
+            # DLPack cannot say that a tensor's memory holds the negatives of its values.
+            return to_dlpack(x.resolve_neg() if x.is_neg() else x)
+        except (BufferError, RuntimeError) as error:
+            if isinstance(error, torch.OutOfMemoryError):
+                raise
+            raise TypeError(f"gridfold: {why_unreadable(x, error)}") from error
+
+    def empty(self, like: torch.Tensor, shape: tuple[int, ...], code: int) -> Any:
+        return like.new_empty(shape, dtype=TYPES[code])
+
+    def copy(self, x: torch.Tensor, code: int) -> Any:
+        return x.to(TYPES[code]).contiguous()
+
+    def stream(self, device: int) -> int:
+        # torch.cuda.current_stream takes longer than all the rest of a small call. Triton asks in this way too.
+        return torch._C._cuda_getCurrentRawStream(device)
+
+    def adopt(self, value: Any, like: torch.Tensor) -> Any:
+        return torch.as_tensor(value, device=like.device)
+
+    def split(self, block: torch.Tensor, like: Any) -> Any:
+        return block.unbind()
+
+    def claim(self, out: torch.Tensor) -> bool:
+        torch.autograd.graph.increment_version(out)
+        return not out.is_neg()
+
+
+def why_unreadable(x: torch.Tensor, error: Exception) -> str:
+    if x.is_nested:
+        return "this tensor is nested; reduce its values() with offsets"
+    if x.layout != torch.strided:
+        return f"this tensor is sparse or otherwise not strided ({x.layout}); reduce its values() or to_dense()"
+    if x.is_quantized:
+        return "this tensor is quantized; use dequantize() or int_repr()"
+    return f"this tensor has no memory to read, as on the meta device or under a tracer such as vmap ({error})"
+
+
+def library_for(kind: type) -> Library | None:
+    names = {base.__name__ for base in kind.__mro__}
+    if names & {"Proxy", "FakeTensor", "FunctionalTensor"}:
+        raise TypeError(TRACED)
+    if names & {"DTensor", "ShardedTensor"}:
+        raise TypeError(f"gridfold: a {kind.__name__} is distributed; reduce its local part")
+    if not issubclass(kind, torch.Tensor):
+        return None
+    if kind.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
+        raise TypeError(f"gridfold: a {kind.__name__} gives its own meaning to its memory; pass a plain tensor")
+    return PyTorch()
