@@ -9,16 +9,9 @@ namespace gridfold::cli {
 namespace {
 
 /// In the order of `summary::names`.
-constexpr std::array operations = {operation::count, operation::nans,   operation::infs,   operation::sum,
-                                   operation::mean,  operation::var,    operation::stddev, operation::min,
-                                   operation::max,   operation::argmin, operation::argmax};
+constexpr auto operations = dynamic::description_fields;
 
 constexpr size_t place_of(operation op) { return std::ranges::find(operations, op) - operations.begin(); }
-
-dtype result_type(operation op, dtype values) {
-  const bool is_widened = is_float(values) && size_of(values) == 2 && op != operation::min && op != operation::max;
-  return dynamic::usual_result(op, is_widened ? dtype::float32 : values);
-}
 
 number number_at(const output& result) {
   return visit(result.type, [&]<class T>(std::type_identity<T>) -> number {
@@ -37,7 +30,9 @@ summary summarise_values(const dynamic::sequence& values, const summary_options&
   std::array<uint64_t, operations.size()> results{};
   std::array<dynamic::request, operations.size()> requests;
   for (size_t i = 0; i < operations.size(); ++i) {
-    requests[i] = {operations[i], {&results[i], result_type(operations[i], values.type), true}, options.correction};
+    requests[i] = {operations[i],
+                   {&results[i], dynamic::usual_result(operations[i], values.type, true), true},
+                   options.correction};
   }
   const auto reduce = [&] {
     options.gpu != nullptr ? options.gpu->reduce(values, requests) : dynamic::reduce(threads, values, requests);

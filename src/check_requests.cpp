@@ -104,7 +104,8 @@ std::optional<dynamic::array> as_plain_array(const dynamic::groups& all, std::sp
 
 namespace gridfold {
 
-dtype dynamic::usual_result(operation op, dtype values) {
+dtype dynamic::usual_result(operation op, dtype values, bool in_description) {
+  if (in_description && is_moment(op) && is_float(values)) values = std::max(values, dtype::float32);
   dtype result = dtype::other;
   detail::with_operation(op, [&]<class Operation>(Operation) {
     result = visit(

@@ -2,8 +2,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cfenv>
 #include <deque>
+#include <numeric>
 #include <thread>
 
 #ifdef __x86_64__
@@ -80,6 +82,36 @@ TEST(cpu, an_exception_in_a_map_reaches_the_caller) {
     return i;
   });
   EXPECT_THROW(gf::reduce(gf::cpu{2}, values, gf::sum{}), std::domain_error);
+}
+
+TEST(cpu, a_watcher_stops_a_call_that_would_take_hours) {
+  struct impatient : gf::watcher {
+    std::atomic<int> polls = 0;
+    void poll() override {
+      if (++polls >= 5) throw std::domain_error("enough");
+    }
+  };
+  const double one = 1;
+  const auto endless = gf::view(&one, {int64_t{1} << 36, 64}, {0, 0});
+  impatient whole;
+  impatient columns;
+  EXPECT_THROW(gf::reduce(gf::cpu{2, &whole}, endless, gf::sum{}), std::domain_error);
+  EXPECT_THROW(gf::reduce(gf::cpu{2, &columns}, gf::over_axes(endless, {0}), gf::sum{}), std::domain_error);
+}
+
+TEST(cpu, a_sequence_is_read_in_bounded_pieces) {
+  constexpr int64_t size = 3'000'001;
+  const auto read = [](int64_t first, int64_t count, void* to) {
+    EXPECT_LE(count * 4, gf::dynamic::sequence::most_bytes);
+    std::iota(static_cast<int32_t*>(to), static_cast<int32_t*>(to) + count, first);
+  };
+  int64_t sum = 0;
+  int64_t peak = 0;
+  const gf::dynamic::request requests[] = {{gf::operation::sum, {&sum, gf::dtype::int64}},
+                                           {gf::operation::argmax, {&peak, gf::dtype::int64}}};
+  gf::dynamic::reduce(gf::cpu{3}, gf::dynamic::sequence{gf::dtype::int32, size, read}, requests);
+  EXPECT_EQ(sum, size * (size - 1) / 2);
+  EXPECT_EQ(peak, size - 1);
 }
 
 TEST(cpu, a_forked_child_works) {

@@ -26,7 +26,7 @@ TABLE: list[tuple[tuple[int, ...], Any]] = [
 
 
 def wait(result: Any) -> None:
-    jax.block_until_ready(result)  # type: ignore[no-untyped-call]
+    jax.block_until_ready(result)
     torch.cuda.synchronize()
 
 

@@ -1,6 +1,7 @@
 // The compiled library's entry points, for programs that learn types and operations at run time.
 #pragma once
 
+#include <array>
 #include <functional>
 #include <span>
 
@@ -46,8 +47,16 @@ struct request {
   double correction = 0;  ///< For var and stddev.
 };
 
+/// In the order of `description`.
+inline constexpr std::array description_fields = {
+    operation::count,  operation::nans, operation::infs, operation::sum,    operation::mean,  operation::var,
+    operation::stddev, operation::min,  operation::max,  operation::argmin, operation::argmax};
+
+/// The fields of a description that are rounded, and so are at least float32.
+constexpr bool is_moment(operation field) { return field >= operation::sum && field <= operation::stddev; }
+
 /// The type of an operation's result, unless the caller names another.
-GRIDFOLD_API dtype usual_result(operation op, dtype values);
+GRIDFOLD_API dtype usual_result(operation op, dtype values, bool in_description = false);
 
 /// Whether a request's result might not fit its type, for a group of `size` values.
 GRIDFOLD_API bool can_overflow(const request& wanted, dtype values, int64_t size);

@@ -49,7 +49,7 @@ PARAMETERS = """
 class Description(NamedTuple):
     """What `describe` returns. `count` is of the values in the statistics; `nans` and `infs` are of all seen."""
 
-    count: Any  # type: ignore[assignment]
+    count: Any
     nans: Any
     infs: Any
     sum: Any

@@ -19,7 +19,7 @@ def code_of(dtype: Any) -> int:
 
 
 @cache
-def numpy_type(code: int) -> np.dtype[Any]:
+def numpy_type(code: int) -> Any:
     if type_names[code] != "bfloat16":
         return np.dtype(type_names[code])
     try:

@@ -16,6 +16,7 @@ const library& library::of(nb::handle value) {
                       self.attr("open"),
                       self.attr("stream"),
                       self.attr("empty"),
+                      self.attr("address"),
                       self.attr("finish"),
                       self.attr("split"),
                       nb::str(self.attr("name")).c_str(),

@@ -22,6 +22,7 @@ struct library {
   nb::object open;
   nb::object stream;
   nb::object empty;
+  nb::object address;
   nb::object finish;
   nb::object split;
   std::string name;

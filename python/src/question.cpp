@@ -8,9 +8,6 @@ namespace {
 using enum operation;
 using detail::refuse;
 
-constexpr operation description_fields[most_fields] = {count,  nans, infs, sum,    mean,  var,
-                                                       stddev, min,  max,  argmin, argmax};
-
 constexpr std::pair<std::string_view, operation> operations[] = {{"sum", sum},
                                                                  {"mean", mean},
                                                                  {"var", var},
@@ -32,7 +29,7 @@ std::span<const operation> fields_of(std::string_view name) {
     if (each.first == name) return {&each.second, 1};
   }
   if (name != "describe") refuse("there is no operation '" + std::string(name) + "'");
-  return description_fields;
+  return dynamic::description_fields;
 }
 
 bool skips(nb::handle nan) {
@@ -54,8 +51,6 @@ fallback fallback_of(nb::handle empty) {
   return number;
 }
 
-bool is_moment(operation field) { return field >= sum && field <= stddev; }
-
 }  // namespace
 
 question::question(std::string_view name, nb::handle named_type, nb::handle nan, double correction, nb::handle empty)
@@ -67,13 +62,11 @@ question::question(std::string_view name, nb::handle named_type, nb::handle nan,
 bool question::wants_indices() const { return fields_.back() == argmin || fields_.back() == argmax; }
 
 std::optional<dtype> question::named_type(operation field) const {
-  return !is_describe() || is_moment(field) ? named_type_ : std::nullopt;
+  return !is_describe() || dynamic::is_moment(field) ? named_type_ : std::nullopt;
 }
 
 dtype question::result_type(operation field, dtype values) const {
-  if (const auto named = named_type(field)) return *named;
-  const bool widens = is_describe() && is_moment(field) && is_float(values) && size_of(values) == 2;
-  return dynamic::usual_result(field, widens ? dtype::float32 : values);
+  return named_type(field).value_or(dynamic::usual_result(field, values, is_describe()));
 }
 
 int64_t integer_of(nb::handle value, const char* what) {

@@ -9,8 +9,7 @@
 
 namespace gridfold::python {
 
-/// describe has the most.
-inline constexpr size_t most_fields = 11;
+inline constexpr size_t most_fields = dynamic::description_fields.size();
 
 class question {
  public:

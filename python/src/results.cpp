@@ -1,5 +1,7 @@
 #include "results.hpp"
 
+#include <cmath>
+
 namespace gridfold::python {
 namespace {
 
@@ -7,12 +9,20 @@ namespace {
 /// that keeping one does not keep them all.
 constexpr int64_t most_stacked = 1024;
 
+bool fit_32_bits(const question& asked, std::span<const array> inputs) {
+  double bound =
+      std::visit([](auto value) { return std::abs(static_cast<double>(value)); }, asked.if_empty.value_or(0.0));
+  for (const array& input : inputs) bound += static_cast<double>(input.size);
+  return bound <= INT32_MAX;
+}
+
 }  // namespace
 
 results::results(const question& asked, dtype type, std::span<const int64_t> shape, std::span<const array> inputs,
                  nb::handle out)
     : like_(inputs.front()), shape_(shape), count_(asked.fields().size()), out_(out) {
   for (const int64_t extent : shape) size_ *= extent;
+  if (like_.from->narrows_indices) indices_are_small_ = fit_32_bits(asked, inputs);
   for (size_t i = 0; i < count_; ++i) {
     const operation field = asked.fields()[i];
     requests_[i] = {field, {nullptr, asked.result_type(field, type), asked.is_describe()}, asked.correction};
@@ -51,8 +61,8 @@ void results::take_out(size_t field, const question& asked, std::span<const arra
   if (nb::cast<bool>(given.from->self.attr("claim")(out)) && given.is_contiguous() &&
       std::ranges::none_of(inputs, overlaps)) {
     request.to.address = given.data;
-    places_[field] = {static_cast<int>(blocks_.size()), whole_block};
-    blocks_.push_back(given);
+    places_[field] = {block_count_, whole_block};
+    blocks_[block_count_++] = given.source;
   } else {
     allocate_alone(field);
   }
@@ -64,11 +74,14 @@ char* results::add_block(dtype type, int rows) {
   for (Py_ssize_t axis = -first; axis < std::ssize(shape_); ++axis) {
     PyTuple_SetItem(shape.ptr(), first + axis, nb::int_(axis < 0 ? rows : shape_[axis]).release().ptr());
   }
-  return blocks_.emplace_back(like_.from->empty(like_.source, shape, static_cast<int>(type))).data;
+  const library& from = *like_.from;
+  const nb::object& block = blocks_[block_count_++] = from.empty(like_.source, shape, static_cast<int>(type));
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): libraries give an address as an integer
+  return from.address.is_none() ? array(block).data : reinterpret_cast<char*>(nb::cast<uintptr_t>(from.address(block)));
 }
 
 void results::allocate_alone(size_t field) {
-  places_[field] = {static_cast<int>(blocks_.size()), whole_block};
+  places_[field] = {block_count_, whole_block};
   requests_[field].to.address = add_block(requests_[field].to.type, 0);
 }
 
@@ -83,7 +96,7 @@ void results::allocate_stacked() {
     for (int row = 0, field = 0; field < static_cast<int>(count_); ++field) {
       if (!has_type(requests_[field])) continue;
       requests_[field].to.address = block + row * size_ * size_of(type);
-      places_[field] = {static_cast<int>(blocks_.size()) - 1, row++};
+      places_[field] = {block_count_ - 1, row++};
     }
   }
 }
@@ -92,7 +105,7 @@ nb::object results::finish() const {
   std::array<nb::object, most_fields> rows_of_block;
   const auto result = [&](size_t field) -> nb::object {
     const auto [block, row] = places_[field];
-    const nb::object& written = blocks_[block].source;
+    const nb::object& written = blocks_[block];
     if (!out_.is_none()) {
       const nb::handle out = out_of(field);
       if (!written.is(out)) out[nb::ellipsis()] = written;
@@ -102,7 +115,8 @@ nb::object results::finish() const {
     if (row == 0) rows_of_block[block] = from.split(written, like_.source);
     const nb::object made = row == whole_block ? from.finish(written, like_.source) : rows_of_block[block][row];
     const operation op = requests_[field].op;
-    const bool narrows = from.narrows_indices && (op == operation::argmin || op == operation::argmax);
+    const bool narrows =
+        from.narrows_indices && indices_are_small_ && (op == operation::argmin || op == operation::argmax);
     return narrows ? from.self.attr("narrow")(made) : made;
   };
   if (count_ == 1) return result(0);

@@ -44,7 +44,9 @@ class results {
   nb::handle out_;
   std::array<dynamic::request, most_fields> requests_;
   std::array<place, most_fields> places_;
-  std::vector<array> blocks_;
+  std::array<nb::object, most_fields> blocks_;
+  int block_count_ = 0;
+  bool indices_are_small_ = true;
 };
 
 }  // namespace gridfold::python

@@ -178,15 +178,14 @@ void add_panel(panel_totals& totals, const panel& in, const settings& settings) 
   const bool has_sums = sum || products;
   const bool suits_tiles = in.keep == nullptr && !exponentials && settings.type != dtype::boolean &&
                            (has_sums ? float_element<T> && !totals.looks_for_nans : extremes);
-  constexpr int wide = 64;
-  constexpr int narrow = 16;
-  const int tiled = suits_tiles ? in.width / narrow * narrow : 0;
-  for (int row = 0; row < in.rows; row += tile<T, wide>::max_rows) {
+  if (!suits_tiles) return add_staged<T>(totals, in, 0, in.rows, 0, in.width, settings);
+  for (int row = 0; row < in.rows; row += tile<T, 1>::max_rows) {
     int column = 0;
-    for (; column + wide <= tiled; column += wide) add_tile<T, wide>(totals, in, row, column, settings);
-    for (; column < tiled; column += narrow) add_tile<T, narrow>(totals, in, row, column, settings);
+    for (; column + 64 <= in.width; column += 64) add_tile<T, 64>(totals, in, row, column, settings);
+    for (; column + 16 <= in.width; column += 16) add_tile<T, 16>(totals, in, row, column, settings);
+    for (; column + 4 <= in.width; column += 4) add_tile<T, 4>(totals, in, row, column, settings);
+    for (; column < in.width; ++column) add_tile<T, 1>(totals, in, row, column, settings);
   }
-  if (tiled < in.width) add_staged<T>(totals, in, 0, in.rows, tiled, in.width - tiled, settings);
 }
 
 void add(panel_totals& totals, const panel& in, const settings& settings) {

@@ -35,12 +35,25 @@ int cpu_threads() { return is_forked_child ? 1 : omp_get_max_threads(); }
 
 namespace detail {
 
+#ifdef __x86_64__
+// Only SSE's state matters. <cfenv> would save and set the x87's too, which is a tenth of a short call.
+default_float_environment::default_float_environment() : callers_(__builtin_ia32_stmxcsr()) {
+  constexpr unsigned at_start = 0x1f80;
+  constexpr unsigned flags = 0x3f;
+  if ((callers_ & ~flags) != at_start) __builtin_ia32_ldmxcsr(at_start);
+}
+
+default_float_environment::~default_float_environment() {
+  if (__builtin_ia32_stmxcsr() != callers_) __builtin_ia32_ldmxcsr(callers_);
+}
+#else
 default_float_environment::default_float_environment() {
   std::fegetenv(&callers_);
   std::fesetenv(FE_DFL_ENV);
 }
 
 default_float_environment::~default_float_environment() { std::fesetenv(&callers_); }
+#endif
 
 void for_each_part(const cpu& executor, int parts, const std::function<void(int)>& work) {
   const int threads = std::min(parts, executor.threads == 0 || is_forked_child ? cpu_threads() : executor.threads);

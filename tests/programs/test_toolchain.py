@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -36,11 +37,24 @@ def test_an_installed_package_serves_another_project(root, build, tmp_path):
         assert (tmp_path / "b" / program).exists() == (shutil.which("nvcc") is not None)
 
 
-def test_the_library_builds_without_cuda(root, tmp_path):
-    call("cmake", "-S", root, "-B", tmp_path, "-GNinja", "-DGRIDFOLD_CUDA=OFF")
-    call("cmake", "--build", tmp_path)
-    assert "this build has no CUDA support" in call(tmp_path / "bin/gridfold", "info")
-    assert call(tmp_path / "bin/first_sum").startswith("3 ")
+def test_an_sdist_builds_without_cuda_and_its_wheel_needs_only_numpy(root, tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    monkeypatch.setenv("SKBUILD_CMAKE_DEFINE", "GRIDFOLD_CUDA=OFF")
+    call(sys.executable, "-m", "build", "--outdir", tmp_path, root)
+    call(sys.executable, "-m", "venv", tmp_path / "venv")
+    programs = tmp_path / "venv/bin"
+    call(programs / "pip", "install", *tmp_path.glob("*.whl"))
+    assert [line.partition("=")[0].split()[0] for line in call(programs / "pip", "freeze").splitlines()] == [
+        "gridfold",
+        "numpy",
+    ]
+    assert call(programs / "python", "-c", "import gridfold; print(gridfold.sum([1e20, 3, -1e20]))") == "3.0\n"
+    assert "this build has no CUDA support" in call(programs / "gridfold", "info")
+
+    (package,) = (tmp_path / "venv/lib").glob("python*/site-packages/gridfold")
+    assert {"py.typed", "_core.pyi"} <= {path.name for path in package.iterdir()}
+    for line in call("ldd", package / "lib/libgridfold.so").splitlines():
+        assert "libhwy" not in line or str(package) in line
 
 
 def test_every_plain_header_compiles_alone(root):

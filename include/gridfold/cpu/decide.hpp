@@ -1,7 +1,7 @@
 // Whether totals that are a little off still give the exact results.
 #pragma once
 
-#include <vector>
+#include <array>
 
 #include "gridfold/exact/error_bound.hpp"
 #include "gridfold/ops/job.hpp"
@@ -10,7 +10,7 @@ namespace gridfold::detail {
 
 /// The bits of the built-in results at the upper (`side` is 1) or lower (-1) end of what the totals may be.
 template <class Job>
-std::vector<uint64_t> results_at_end(Job job, typename Job::totals totals, error_bound rounding, int side) {
+auto results_at_end(Job job, typename Job::totals totals, error_bound rounding, int side) {
   using sum = sum_statistic<typename Job::encoding>;
   using products = products_statistic<typename Job::encoding>;
   constexpr bool has_sum = Job::statistics::template contains<sum>;
@@ -21,7 +21,7 @@ std::vector<uint64_t> results_at_end(Job job, typename Job::totals totals, error
   }
   if constexpr (has_sum) rounding.move_sum(get<sum>(totals).finite, get<sum>(totals).tallies[terms], side);
 
-  std::vector<uint64_t> results(Job::task_count);
+  std::array<uint64_t, Job::task_count> results{};
   uint64_t* next = results.data();
   job.edit_tasks([&]<class Operation>(task<Operation>& task) {
     task.to.address = folded<Operation> || task.to.address == nullptr ? nullptr : next++;

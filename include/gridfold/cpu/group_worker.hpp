@@ -117,12 +117,14 @@ class group_worker {
   /// Returns how many positions it took.
   int add_rows(const site& at, int64_t position, int64_t end) {
     const bool is_gathered = source_.parts.rows() != nullptr;
-    const int most = lies_in_rows() ? (is_gathered ? 1 : at.width >= 512 ? 8 : 16) : buffer_size / at.width;
+    const int most = lies_in_rows() ? (is_gathered                           ? 1
+                                       : at.width >= 512 && value_bytes >= 8 ? 8
+                                                                             : 16)
+                                    : buffer_size / at.width;
     const auto rows = static_cast<int>(least<int64_t>(map_.rest_of_run(position, end), most));
     if (lies_in_rows()) {
       const auto [x, y] = source_.address(at.feature, source_.index_of(position));
-      // Wide rows are followed along, and narrow ones down.
-      const int64_t ahead = is_gathered ? 0 : at.width >= 512 ? 1024 / value_bytes : 16 * map_.run.stride[of_values];
+      const int64_t ahead = is_gathered ? 0 : 16 * map_.run.stride[of_values];
       add({x, y, nullptr, map_.run.stride[of_values], rows, at.width, position, ahead * value_bytes});
       return rows;
     }

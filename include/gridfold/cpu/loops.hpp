@@ -55,7 +55,11 @@ class GRIDFOLD_API default_float_environment {
   default_float_environment& operator=(const default_float_environment&) = delete;
 
  private:
+#ifdef __x86_64__
+  unsigned callers_;
+#else
   std::fenv_t callers_{};
+#endif
 };
 
 }  // namespace gridfold::detail

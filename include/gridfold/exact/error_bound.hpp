@@ -22,7 +22,9 @@ struct error_bound {
   /// Moves the sum of n terms to its upper (`side` is 1) or lower (-1) end.
   template <class Sum>
   void move_sum(Sum& sum, int64_t n, int side) const {
-    if (sum_exponent != none) move(sum, side * n, sum_exponent);
+    if (sum_exponent == none) return;
+    move(sum, side * n, sum_exponent);
+    sum.settle();
   }
 
   /// The same for the products. `sum` is that of the factors of squares, not yet moved, or else empty.
@@ -32,17 +34,18 @@ struct error_bound {
   template <class Products>
   void move_products(Products& products, long_view sum, int64_t n, int side) const {
     if (products_exponent != none) move(products, side * n, products_exponent);
-    if (sum_exponent == none) return;
-    move(products, side * n, 2 * sum_exponent + 1);
-    const unrounded size = leading<5>::of(sum).value();
-    if (size.mantissa != 0) move(products, side, size.exponent + 64 + sum_exponent + 2);
+    if (sum_exponent != none) {
+      move(products, side * n, 2 * sum_exponent + 1);
+      const unrounded size = leading<5>::of(sum).value();
+      if (size.mantissa != 0) move(products, side, size.exponent + 64 + sum_exponent + 2);
+    }
+    products.settle();
   }
 
  private:
   template <class Sum>
   static void move(Sum& sum, int64_t amount, int exponent) {
     sum.add({amount, greatest(exponent, Sum::lowest + 1)});
-    sum.settle();
   }
 };
 

@@ -82,6 +82,19 @@ class estimating {
     return {head, add(add(of_head, of_products), subtract(more, less)), doubt};
   }
 
+  /// (n Σx² - (Σx)²) / divisor in a third of the steps, for elements narrower than a double. It loses the digits that
+  /// cancel, and cannot settle a tie. As (Σx)² is at most n Σx², its roundings and the reciprocal's error come to under
+  /// 2^-49 of that.
+  GRIDFOLD_INLINE static estimate rough_variance(estimate sum, estimate squares, double n, double divisor) {
+    using ieee::add, ieee::multiply;
+    const double total = add(sum.head, sum.tail);
+    const double plus = multiply(n, add(squares.head, squares.tail));
+    const double of_sum = multiply(sum.doubt, ieee::fma(4.0, magnitude_of(total), multiply(4.0, sum.doubt)));
+    const double doubt = ieee::fma(magnitude_of(plus), 0x1p-48, ieee::fma(n, squares.doubt, of_sum));
+    const double reciprocal = ieee::near_reciprocal(divisor);
+    return {multiply(ieee::fma(-total, total, plus), reciprocal), 0, multiply(doubt, reciprocal)};
+  }
+
   GRIDFOLD_INLINE static double zero_if_finite(estimate x) {
     return ieee::multiply(size(x.head, x.tail, x.doubt), 0.0);
   }

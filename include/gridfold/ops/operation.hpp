@@ -8,7 +8,8 @@
 // `needs_values` makes an empty array an error, and `needs_digits` asks for long sums that have been settled.
 //
 // One that `is_on_sums` also has `estimate<T>(sums, n, is_wide)`, which works out the result from enclosures of
-// the sums of n finite terms, to 100 bits if `is_wide`. `needs_count` says that it uses n.
+// the sums of n finite terms, to 100 bits if `is_wide`. `needs_count` says that it uses n. It may also have a
+// cheaper `rough_estimate<T>(sums, n)`, which is tried first for narrow floats.
 #pragma once
 
 #include "gridfold/core/error.hpp"
@@ -162,6 +163,9 @@ concept on_sums = Operation::is_on_sums;
 /// Gives `finish`'s result from enclosures of the sums, or returns false.
 template <class T, on_sums Operation, class Sums>
 GRIDFOLD_INLINE bool decide(const Operation& op, const Sums& sums, double n, result_writer out) {
+  if constexpr (float_element<T> && sizeof(T) < 8 && requires { op.template rough_estimate<T>(sums, n); }) {
+    if (!out.is_wide() && out.try_put(op.template rough_estimate<T>(sums, n))) return true;
+  }
   return out.try_put(op.template estimate<T>(sums, n, out.is_wide()));
 }
 

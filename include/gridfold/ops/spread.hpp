@@ -56,6 +56,14 @@ struct spread {
     return Root ? math::square_root(result) : result;
   }
 
+  template <class T, class Sums>
+  GRIDFOLD_INLINE detail::estimate rough_estimate(const Sums& sums, double n) const {
+    const detail::estimate result = estimating<T>::rough_variance(
+        estimate_of(get<sum_statistic<T>>(sums)), estimate_of(get<products_statistic<T>>(sums)), n,
+        n > correction ? ieee::multiply(n, ieee::subtract(n, correction)) : unknown());
+    return Root ? estimating<T>::square_root(result) : result;
+  }
+
   /// Whether the result for n values is NaN, whatever they are.
   GRIDFOLD_INLINE bool is_undefined(double n) const { return n <= correction; }
 

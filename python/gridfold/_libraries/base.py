@@ -1,6 +1,7 @@
 """The interface between the extension and an array library."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 from gridfold._core import type_names
@@ -22,8 +23,10 @@ class Library(ABC):
     has_gpu_results = False
     #: Whether memory that it gives out during a graph's capture stays the graph's.
     allocates_in_graphs = False
-    #: Whether indices go through `narrow`.
+    #: Whether indices go through `narrow` if they are sure to fit 32 bits.
     narrows_indices = False
+    #: A quicker way than `open` to the address of an array from `empty`.
+    address: Callable[[Any], int] | None = None
 
     @abstractmethod
     def open(self, x: Any) -> Any:

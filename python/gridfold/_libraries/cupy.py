@@ -1,5 +1,6 @@
 """CuPy's arrays."""
 
+from operator import attrgetter
 from typing import Any
 
 import cupy
@@ -11,6 +12,7 @@ from gridfold._types import numpy_type
 class CuPy(Library):
     name = "CuPy"
     has_streams = has_gpu_results = True
+    address = attrgetter("data.ptr")
 
     def open(self, x: Any) -> Any:
         if x.dtype.kind in "OSU" or x.dtype.names:
@@ -34,6 +36,9 @@ class CuPy(Library):
     def adopt(self, value: Any, like: Any) -> Any:
         with like.device:
             return cupy.asarray(value)
+
+    def split(self, block: Any, like: Any) -> Any:
+        return [block[row] for row in range(len(block))]
 
     def claim(self, out: Any) -> bool:
         return True

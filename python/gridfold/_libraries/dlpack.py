@@ -10,7 +10,7 @@ from gridfold._libraries.numpy import NumPy
 
 class DLPack(NumPy):
     name = "another library with DLPack"
-    open = staticmethod(open_with_dlpack)  # type: ignore[assignment]
+    open = staticmethod(open_with_dlpack)
     claim = Library.claim
     name_contents = Library.name_contents
 

@@ -15,20 +15,18 @@ from gridfold._libraries.base import Library, open_with_dlpack
 from gridfold._types import numpy_type
 
 
-@lru_cache(maxsize=256)
-def zeros(device: Any, shape: tuple[int, ...], code: int) -> Callable[[], Any]:
-    """Compiled ahead of time, so that it keeps its 64 bits and runs at once even while JAX is tracing."""
-    function = jax.jit(
-        lambda: jnp.zeros(shape, numpy_type(code)), out_shardings=jax.sharding.SingleDeviceSharding(device)
-    )
+@lru_cache(maxsize=1024)
+def compiled(function: Callable[..., Any], device: Any, shape: tuple[int, ...], dtype: Any) -> Callable[..., Any]:
+    """Ahead of time, so that it keeps its 64 bits, and runs at once even while JAX is tracing."""
+    place = jax.sharding.SingleDeviceSharding(device)
     with jax.enable_x64(True):
-        return function.lower().compile()
+        if function is jnp.zeros:
+            return jax.jit(lambda: jnp.zeros(shape, dtype), out_shardings=place).lower().compile()
+        return jax.jit(function).lower(jax.ShapeDtypeStruct(shape, dtype, sharding=place)).compile()
 
 
-@jax.jit
-def narrowed(indices: Any) -> tuple[Any, Any]:
-    narrow = indices.astype(jnp.int32)
-    return narrow, jnp.all(narrow == indices)
+def apply(function: Callable[[Any], Any], x: Any) -> Any:
+    return compiled(function, *x.devices(), x.shape, x.dtype)(x)
 
 
 class Jax(Library):
@@ -46,8 +44,7 @@ class Jax(Library):
             raise TypeError(f"gridfold: an array of {x.dtype} cannot be read: {error}") from error
 
     def empty(self, like: Any, shape: tuple[int, ...], code: int) -> Any:
-        (device,) = like.devices()
-        return zeros(device, shape, code)()
+        return compiled(jnp.zeros, *like.devices(), shape, numpy_type(code))()
 
     def scratch(self, like: Any, size: int) -> Any:
         # Each size is compiled, so there are only four to a doubling.
@@ -55,25 +52,22 @@ class Jax(Library):
         return super().scratch(like, -(-size // step) * step)
 
     def copy(self, x: Any, code: int) -> Any:
-        with jax.enable_x64(True):
+        with jax.enable_x64(True), jax.ensure_compile_time_eval():
             return x.flatten().astype(numpy_type(code))
 
     def adopt(self, value: Any, like: Any) -> Any:
         (device,) = like.devices()
-        with jax.enable_x64(True):
+        with jax.enable_x64(True), jax.ensure_compile_time_eval():
             return jax.device_put(jnp.asarray(value), device)
 
     def split(self, block: Any, like: Any) -> Any:
-        with jax.enable_x64(True):
-            return jnp.unstack(block)
+        return apply(jnp.unstack, block)
 
     def narrow(self, indices: Any) -> Any:
         """Unless its 64-bit mode is on, JAX cannot index with int64."""
         if jax.dtypes.canonicalize_dtype(indices.dtype) == indices.dtype:
             return indices
-        with jax.enable_x64(True), jax.ensure_compile_time_eval():
-            narrow, fits = narrowed(indices)
-            return narrow if fits else indices
+        return apply(jnp.int32, indices)
 
     def claim(self, out: Any) -> bool:
         raise TypeError("gridfold: out cannot be a JAX array, as those are immutable")

@@ -12,7 +12,7 @@ KINDS = {"c": "complex numbers", "O": "Python objects", "U": "strings", "S": "st
 
 class NumPy(Library):
     name = "NumPy"
-    open = staticmethod(np.asarray)
+    open: Any = staticmethod(np.asarray)
 
     def empty(self, like: Any, shape: tuple[int, ...], code: int) -> Any:
         return np.empty(shape, numpy_type(code))
@@ -46,7 +46,7 @@ def library_in_numpy(kind: type) -> Library:
 
 
 def selection(x: Any, y: Any, where: Any) -> tuple[Any, bool]:
-    """One array of flags for `where` and the masks of any masked arrays, or None; and whether true means "leave out"."""
+    """One array of flags for `where` and any masked arrays, or None; and whether true leaves a value out."""
     masks = [each._mask for each in (x, y, where) if isinstance(getattr(each, "_mask", None), np.ndarray)]
     if not masks:
         return where, False

@@ -1,8 +1,13 @@
-"""PyTorch's tensors."""
+"""PyTorch's tensors.
+
+Its public ways to a stream, a new tensor and a view would together take longer than all of `torch.sum` on a small
+tensor. So this uses the ones that the code from `torch.compile` does.
+"""
 
 from typing import Any
 
 import torch
+from torch._C._dynamo.guards import _empty_strided_cuda, _reinterpret_tensor  # type: ignore[attr-defined]
 from torch.utils.dlpack import to_dlpack
 
 from gridfold._core import type_names
@@ -16,6 +21,7 @@ is_tracing = getattr(torch._C, "_is_tracing", bool)  # It goes with torch.jit.tr
 class PyTorch(Library):
     name = "PyTorch"
     has_streams = has_gpu_results = allocates_in_graphs = True
+    address = staticmethod(torch.Tensor.data_ptr)
 
     def open(self, x: torch.Tensor) -> Any:
         if x.requires_grad and torch.is_grad_enabled():
@@ -33,20 +39,23 @@ class PyTorch(Library):
             raise TypeError(f"gridfold: {why_unreadable(x, error)}") from error
 
     def empty(self, like: torch.Tensor, shape: tuple[int, ...], code: int) -> Any:
+        if len(shape) < 2 and like.is_cuda and like.get_device() == torch._C._cuda_getDevice():
+            return _empty_strided_cuda(shape, (1,) if shape else (), TYPES[code])
         return like.new_empty(shape, dtype=TYPES[code])
 
     def copy(self, x: torch.Tensor, code: int) -> Any:
         return x.to(TYPES[code]).contiguous()
 
     def stream(self, device: int) -> int:
-        # torch.cuda.current_stream takes longer than all the rest of a small call. Triton asks in this way too.
         return torch._C._cuda_getCurrentRawStream(device)
 
     def adopt(self, value: Any, like: torch.Tensor) -> Any:
         return torch.as_tensor(value, device=like.device)
 
     def split(self, block: torch.Tensor, like: Any) -> Any:
-        return block.unbind()
+        if block.dim() > 1:
+            return block.unbind()
+        return [_reinterpret_tensor(block, (), (), row) for row in range(block.numel())]
 
     def claim(self, out: torch.Tensor) -> bool:
         torch.autograd.graph.increment_version(out)

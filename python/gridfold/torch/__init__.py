@@ -19,9 +19,9 @@ from gridfold.torch._gradients import DIFFERENTIABLE
 from gridfold.torch._operators import reduce_list, reduce_tensor
 
 __all__ = [
-    *("sum", "mean", "var", "std", "norm", "dot", "min", "max", "argmin", "argmax", "prod", "any", "all"),
-    *("count_nonzero", "logsumexp", "describe", "each", "together"),
-]
+    "sum", "mean", "var", "std", "norm", "dot", "min", "max", "argmin", "argmax", "prod", "any", "all",
+    "count_nonzero", "logsumexp", "describe", "each", "together",
+]  # fmt: skip
 
 _WHOLE_NUMBERS = ("argmin", "argmax", "any", "all", "count_nonzero")
 
@@ -67,7 +67,7 @@ def _reduce(
 
 
 def _doc(name: str) -> str:
-    return f"`gridfold.{name}` of tensors, {'with' if name in DIFFERENTIABLE else 'without'} a gradient. It takes no out."
+    return f"`gridfold.{name}` of tensors, {'with' if name in DIFFERENTIABLE else 'without'} a gradient; takes no out."
 
 
 sum = plain(_reduce, "sum", _doc("sum"))
