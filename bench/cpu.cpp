@@ -4,6 +4,7 @@
 #include <memory>
 #include <random>
 
+#include "gridfold/dynamic_accumulator.hpp"
 #include "gridfold/system.hpp"
 #include "questions.hpp"
 #include "report.hpp"
@@ -71,6 +72,10 @@ class cpu_rows {
     for (const axes_of& what : shapes()) {
       for (const std::string op : {"sum", "var", "argmax"}) measure_axes(op, what);
     }
+    measure_add("sum", 0, 1 / 1.25);
+    measure_add("var", 0, 1 / 4.0);
+    measure_add("describe", 0, std::nullopt);
+    for (const std::string op : {"sum", "describe"}) measure_add(op, 1024, std::nullopt);
     for (const std::string op : {"sum", "var"}) measure(op, large, 1, 60, std::nullopt);
   }
 
@@ -108,6 +113,37 @@ class cpu_rows {
                         requests_for(op, values.type, expected.data()));
     require_right(got == expected, name);
     out_.add({"cpu", name, ours, "read and add", plain, target, static_cast<double>(size * sizeof(T))});
+  }
+
+  void measure_add(const std::string& op, int64_t width, std::optional<double> target) {
+    constexpr gf::dtype type = gf::dtype_of<T>;
+    const std::string name = std::string("add 64 Mi on one CPU thread, ") + name_of(type) + " " + op +
+                             (width > 0 ? ", " + std::to_string(width) + " columns" : "");
+    if (!out_.wants("stream", name)) return;
+    generate(1);
+    const int64_t groups = std::max<int64_t>(width, 1);
+    gf::dynamic::groups chunk{
+        {type, values_.get(), large}, gf::detail::row_major({static_cast<int64_t>(large) / groups, groups}), {}};
+    gf::dynamic::accumulator totals({operations_of(op), type, width > 0});
+    volatile T sink = 0;
+    const auto add = [&] {
+      totals.reset();
+      totals.add(gf::cpu{1}, chunk);
+    };
+    const auto [ours, plain] = time_both(1, add, [&] { sink = sink + plain_sum(values_.get(), large); });
+
+    std::vector<results> got(groups);
+    std::vector<results> expected(groups);
+    const auto into = [&](std::vector<results>& to) {
+      auto requests = requests_for(op, type, to[0].data());
+      for (gf::dynamic::request& each : requests) each.to.stride = sizeof(results);
+      return requests;
+    };
+    chunk.by = {.kind = gf::grouped_by::axes, .axes = 1};
+    reduce(gf::cpu{}, totals, into(got));
+    reduce(gf::cpu{}, chunk, into(expected));
+    require_right(got == expected, name);
+    out_.add({"stream", name, ours, "read and add", plain, target, static_cast<double>(large * sizeof(T))});
   }
 
   static std::vector<axes_of> shapes() {

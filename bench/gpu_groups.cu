@@ -84,6 +84,7 @@ void run_groups(const report& out) {
   run_segments(bench);
   run_keys(bench);
   run_lists(bench);
+  run_streams(bench);
 }
 
 }  // namespace bench

@@ -62,6 +62,8 @@ class group_bench {
 
   timing beside_floor(const std::string& group, const std::string& name, const call& what, target wanted);
 
+  double floor_us(double bytes) const { return bytes * floor_us_per_byte_; }
+
   /// For a peer's results, once ours have been checked.
   float* spare_results() const { return reinterpret_cast<float*>(results_.get()); }
 
@@ -81,5 +83,6 @@ void run_axes(group_bench& bench);
 void run_segments(group_bench& bench);
 void run_keys(group_bench& bench);
 void run_lists(group_bench& bench);
+void run_streams(group_bench& bench);
 
 }  // namespace bench

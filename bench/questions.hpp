@@ -12,11 +12,8 @@ namespace bench {
 
 using results = std::array<uint64_t, 11>;
 
-/// In the usual result types, written to consecutive words from `to`.
-inline std::vector<gridfold::dynamic::request> requests_for(const std::string& name, gridfold::dtype type,
-                                                            uint64_t* to) {
+inline const std::vector<gridfold::operation>& fields_of(const std::string& name) {
   using enum gridfold::operation;
-  using gridfold::dtype;
   static const std::map<std::string, std::vector<gridfold::operation>> operations = {
       {"sum", {sum}},
       {"mean", {mean}},
@@ -33,18 +30,23 @@ inline std::vector<gridfold::dynamic::request> requests_for(const std::string& n
       {"prod", {prod}},
       {"count_nonzero", {count_nonzero}},
       {"logsumexp", {logsumexp}},
-      {"describe", {count, nans, infs, sum, mean, var, stddev, min, max, argmin, argmax}}};
+      {"describe", {gridfold::dynamic::description_fields.begin(), gridfold::dynamic::description_fields.end()}}};
 
-  const dtype own = name == "describe" && size_of(type) == 2 ? dtype::float32 : type;
+  return operations.at(name);
+}
+
+inline uint32_t operations_of(const std::string& name) {
+  uint32_t all = 0;
+  for (const gridfold::operation op : fields_of(name)) all |= bit_of(op);
+  return all;
+}
+
+/// In the usual result types, written to consecutive words from `to`.
+inline std::vector<gridfold::dynamic::request> requests_for(const std::string& name, gridfold::dtype type,
+                                                            uint64_t* to) {
   std::vector<gridfold::dynamic::request> requests;
-  for (const gridfold::operation op : operations.at(name)) {
-    dtype result = dtype::int64;
-    if (op == min || op == max) result = type;
-    if (op == any || op == all) result = dtype::boolean;
-    if ((op == sum || op == dot || op == prod) && is_float(type)) result = own;
-    if (op == mean || op == var || op == stddev || op == norm || op == logsumexp)
-      result = is_float(type) ? own : dtype::float64;
-    requests.push_back({op, {to++, result}});
+  for (const gridfold::operation op : fields_of(name)) {
+    requests.push_back({op, {to++, gridfold::dynamic::usual_result(op, type, name == "describe")}});
   }
   return requests;
 }

@@ -1,7 +1,7 @@
-// Reduces sequences on the GPU, one at a time.
+// Describes sequences on the GPU, one at a time and a few megabytes at once.
 #pragma once
 
-#include <memory>
+#include <vector>
 
 #include "gridfold/dynamic.hpp"
 
@@ -12,15 +12,10 @@ class gpu_reducer {
   /// Throws gpu_error if there is no GPU.
   gpu_reducer();
 
-  /// It needs room for all the values on the GPU, but little on the host.
-  void reduce(const dynamic::sequence& values, std::span<const dynamic::request> requests);
+  void describe(const dynamic::sequence& values, std::span<const dynamic::request> requests);
 
  private:
-  void upload(const dynamic::sequence& values);
-
-  std::shared_ptr<void> on_host_;
-  std::shared_ptr<void> on_device_;
-  int64_t device_bytes_ = 0;
+  std::vector<std::byte> buffer_;
 };
 
 }  // namespace gridfold::cli

@@ -35,7 +35,7 @@ summary summarise_values(const dynamic::sequence& values, const summary_options&
                    options.correction};
   }
   const auto reduce = [&] {
-    options.gpu != nullptr ? options.gpu->reduce(values, requests) : dynamic::reduce(threads, values, requests);
+    options.gpu != nullptr ? options.gpu->describe(values, requests) : dynamic::reduce(threads, values, requests);
   };
 
   summary found{};

@@ -48,7 +48,7 @@ int main() try {
   if (survey.gpus.empty()) {
     std::printf("No GPU: %s.\n", survey.why_none.c_str());
   } else {
-    const auto copy = gf::cli::device_copy(values.data(), bytes);
+    const auto copy = example::device_copy(values.data(), bytes);
     const std::span on_gpu(static_cast<const float*>(copy.get()), values.size());
     right &= show("exact, " + survey.gpus.front().name, bytes,
                   [&] { return gf::reduce(gf::gpu{}, on_gpu, gf::sum{}); }) == fee;

@@ -3,7 +3,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
                 OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS src/array.cpp src/cpu_runner.cpp src/gpu_runner.cpp
+nanobind_add_module(_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS src/accumulator.cpp src/array.cpp
+                    src/cpu_runner.cpp src/gpu_runner.cpp
                     src/library.cpp src/module.cpp src/operands.cpp src/question.cpp src/reduce_array.cpp
                     src/reduce_list.cpp src/results.cpp)
 target_link_libraries(_core PRIVATE gridfold::gridfold)

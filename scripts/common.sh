@@ -47,11 +47,13 @@ configure() {
 
 # Configures build/ with the Python package, the tests and the benchmark, and installs the libraries that they meet.
 configure_everything() {
-  need_packages libgtest-dev libgmock-dev libgmp-dev libmpfr-dev python3-dev
-  need_tools 'nanobind>=2.9' 'numpy>=1.26' 'torch>=2.6' 'jax>=0.8' ml_dtypes safetensors
+  need_packages libgtest-dev libgmock-dev libgmp-dev libmpfr-dev python3-dev libopenmpi-dev openmpi-bin
+  need_tools 'nanobind>=2.9' 'numpy>=1.26' 'torch>=2.6' 'jax>=0.8' ml_dtypes safetensors 'dask[distributed]'
   # The benchmark's CUB is newer than the toolkit's, and kept apart from the one that PyTorch pins.
   [[ -d $cccl ]] || "$tools/bin/pip" install --quiet --disable-pip-version-check --target "$build/cccl" nvidia-cuda-cccl==13.3.5.0.6 >&2
-  configure -DGRIDFOLD_TESTS=ON -DGRIDFOLD_BENCH=ON -DGRIDFOLD_PYTHON=ON -DPython_EXECUTABLE="$tools/bin/python" \
+  local ranks=mpi
+  if command -v nvcc >/dev/null && nvcc -E -x cu - <<<'#include <nccl.h>' &>/dev/null; then ranks+=';nccl'; fi
+  configure -DGRIDFOLD_RANKS="$ranks" -DGRIDFOLD_TESTS=ON -DGRIDFOLD_BENCH=ON -DGRIDFOLD_PYTHON=ON -DPython_EXECUTABLE="$tools/bin/python" \
     -DGRIDFOLD_CCCL_INCLUDE="$cccl"
   export PYTHONPATH=$build/python
 }

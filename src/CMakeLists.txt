@@ -16,6 +16,9 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 # flags, can never replace the library's.
 add_library(gridfold SHARED check_requests.cpp version.cpp cpu/host_memory.cpp cpu/loops.cpp cpu/panel_loops.cpp
                             cpu/parts.cpp cpu/reduce.cpp cpu/reduce_groups.cpp cpu/threads.cpp)
+foreach(part accumulation accumulator cpu_chunk header host_ranks saved words)
+  target_sources(gridfold PRIVATE accumulator/${part}.cpp)
+endforeach()
 add_library(gridfold::gridfold ALIAS gridfold)
 set_target_properties(gridfold PROPERTIES VERSION ${PROJECT_VERSION}
                                           SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
@@ -35,9 +38,12 @@ set_source_files_properties(cpu/loops.cpp cpu/panel_loops.cpp PROPERTIES
 
 if(GRIDFOLD_CUDA)
   target_sources(gridfold PRIVATE gpu/prepare.cu gpu/reduce.cu)
+  foreach(part feed finish merge ranks totals)
+    target_sources(gridfold PRIVATE accumulator/gpu_${part}.cu)
+  endforeach()
   target_compile_features(gridfold PRIVATE cuda_std_20)
   foreach(encoding float16 bfloat16 float double uint8_t uint16_t uint32_t uint64_t)
-    add_library(gridfold_kernels_${encoding} OBJECT gpu/group_kernels.cu gpu/kernels.cu)
+    add_library(gridfold_kernels_${encoding} OBJECT accumulator/gpu_chunk.cu gpu/group_kernels.cu gpu/kernels.cu)
     if(encoding MATCHES "^(float|double)$")
       target_sources(gridfold_kernels_${encoding} PRIVATE gpu/together.cu)
     endif()

@@ -3,15 +3,10 @@
 namespace gridfold::detail {
 namespace {
 
-template <class... Families>
-union_of<Families...> operations_in(type_list<Families...> /*families*/) {
-  return {};
-}
-
 template <class Use>
 void with_operation(operation op, Use use) {
   if (op > operation::logsumexp) refuse("an operation is not one of the built-in ones");
-  for_each_type(operations_in(families{}), [&]<class Operation>(Operation each) {
+  for_each_type(all_operations{}, [&]<class Operation>(Operation each) {
     if (Operation::id == op) use(each);
   });
 }
@@ -23,6 +18,13 @@ void check_array(const dynamic::array& values, bool is_dot, bool is_aligned = tr
     if (values.second != nullptr) refuse("only dot takes a second array");
     check_input(input_of<T, false>(values));
   });
+}
+
+/// With no requests, the values tell.
+bool is_for_dot(std::span<const dynamic::request> requests, const dynamic::array& values) {
+  const auto dots = std::ranges::count(requests, operation::dot, &dynamic::request::op);
+  if (dots > 0 && dots < std::ssize(requests)) refuse("only dot takes a second array");
+  return requests.empty() ? values.second != nullptr : dots > 0;
 }
 
 /// Calls `check(task)` for each request.
@@ -37,11 +39,8 @@ void for_each_task(std::span<const dynamic::request> requests, Check check) {
 }  // namespace
 
 void check_requests(const dynamic::array& values, std::span<const dynamic::request> requests, delivery how) {
-  for_each_task(requests, [&](const auto& task) {
-    check_array(values, task.op.id == operation::dot);
-    how.check(check_task(task, values.type, values.size));
-  });
-  if (requests.empty()) check_array(values, values.second != nullptr);
+  check_array(values, is_for_dot(requests, values));
+  for_each_task(requests, [&](const auto& task) { how.check(check_task(task, values.type, values.size)); });
 }
 
 void check_requests(const dynamic::groups& all, std::span<const dynamic::request> requests, delivery how) {
@@ -52,18 +51,15 @@ void check_requests(const dynamic::groups& all, std::span<const dynamic::request
   check_delivery(how, all.by);
   const bool is_aligned = !all.stored.has_byte_strides;
   if (is_aligned && (all.stored.is_swapped || all.stored.is_second_swapped)) refuse("swapped values need byte strides");
+  check_array(all.values, is_for_dot(requests, all.values), is_aligned);
   for_each_task(requests, [&](const auto& task) {
-    check_array(all.values, task.op.id == operation::dot, is_aligned);
     how.check(check_grouped_task(task, all.values.type, all.by, counts));
     if (all.by.if_empty && takes_if_empty(task.op.id)) bits_of_fallback(*all.by.if_empty, task.to.type);
   });
-  if (requests.empty()) check_array(all.values, all.values.second != nullptr, is_aligned);
 }
 
 void check_requests(const list_of_arrays& all, std::span<const dynamic::request> requests, delivery how) {
-  const auto is_dot = [](const dynamic::request& request) { return request.op == operation::dot; };
-  const bool has_dot = std::ranges::any_of(requests, is_dot);
-  if (has_dot && !std::ranges::all_of(requests, is_dot)) refuse("only dot takes a second array");
+  const bool has_dot = is_for_dot(requests, {});
   int64_t total = 0;
   int64_t shortest = max_size;
   for (const list::entry& array : all.arrays.entries()) {
@@ -88,6 +84,10 @@ void check_requests(const list_of_arrays& all, std::span<const dynamic::request>
     how.check(check_grouped_task(task, dtype::float64, by, counts));
     if (all.if_empty && takes_if_empty(task.op.id)) bits_of_fallback(*all.if_empty, task.to.type);
   });
+}
+
+void check_requests(dtype values, group_counts counts, std::span<const dynamic::request> requests, delivery how) {
+  for_each_task(requests, [&](const auto& task) { how.check(check_grouped_task(task, values, {}, counts)); });
 }
 
 std::optional<dynamic::array> as_plain_array(const dynamic::groups& all, std::span<const dynamic::request> requests) {

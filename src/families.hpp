@@ -22,13 +22,19 @@ using families = type_list<type_list<sum, mean>,                 //
                            type_list<prod>,  //
                            type_list<logsumexp>>;
 
+GRIDFOLD_EITHER_SIDE
 template <class... Ts, class Visit>
-void for_each_type(type_list<Ts...> /*types*/, Visit visit) {
+GRIDFOLD_INLINE void for_each_type(type_list<Ts...> /*types*/, Visit visit) {
   (visit(Ts{}), ...);
 }
 
+template <class... Families>
+union_of<Families...> operations_in(type_list<Families...> /*families*/);
+
+using all_operations = decltype(operations_in(families{}));
+
 template <class Operation>
-task<Operation> task_of(const dynamic::request& request) {
+GRIDFOLD_INLINE task<Operation> task_of(const dynamic::request& request) {
   task<Operation> result{{}, request.to};
   if constexpr (requires { result.op.correction; }) result.op.correction = request.correction;
   return result;
@@ -52,14 +58,20 @@ class backlog {
   bool empty() const { return requests_.empty(); }
 
   template <class... Operations>
-  int served_by(type_list<Operations...> /*family*/) {
-    return ((find(Operations::id) != requests_.end() ? 1 : 0) + ...);
+  static int served_by(type_list<Operations...> /*family*/, uint32_t wanted) {
+    return count_ones(wanted & (bit_of(Operations::id) | ...));
+  }
+
+  uint32_t operations() const {
+    uint32_t wanted = 0;
+    for (const dynamic::request& request : requests_) wanted |= bit_of(request.op);
+    return wanted;
   }
 
   /// A task with no output if there is no such request.
   template <class Operation>
   task<Operation> take() {
-    const auto found = find(Operation::id);
+    const auto found = std::ranges::find(requests_, Operation::id, &dynamic::request::op);
     if (found == requests_.end()) return {};
     const task<Operation> taken = task_of<Operation>(*found);
     requests_.erase(found);
@@ -67,10 +79,6 @@ class backlog {
   }
 
  private:
-  std::vector<dynamic::request>::iterator find(operation op) {
-    return std::ranges::find(requests_, op, &dynamic::request::op);
-  }
-
   std::vector<dynamic::request> requests_;
 };
 
@@ -78,10 +86,11 @@ class backlog {
 template <class T, class Run>
 void for_each_job(dtype type, bool skip_nan, std::span<const dynamic::request> all_requests, Run run) {
   for (backlog requests(all_requests); !requests.empty();) {
+    const uint32_t wanted = requests.operations();
     int most = 0;
-    for_each_type(families{}, [&](auto family) { most = std::max(most, requests.served_by(family)); });
+    for_each_type(families{}, [&](auto family) { most = std::max(most, backlog::served_by(family, wanted)); });
     for_each_type(families{}, [&]<class... Operations>(type_list<Operations...> family) {
-      if (requests.served_by(family) != most) return;
+      if (backlog::served_by(family, wanted) != most) return;
       run(make_job<T>(type, skip_nan, requests.take<Operations>()...),
           std::bool_constant<(std::same_as<Operations, dot> || ...)>{});
       most = -1;
@@ -91,7 +100,10 @@ void for_each_job(dtype type, bool skip_nan, std::span<const dynamic::request> a
 
 template <class T, class Call>
 void run_requests(Call& call, const dynamic::array& values, std::span<const dynamic::request> requests) {
-  for (const dynamic::request& request : requests) call.check_output(request.to);
+  // Only an accumulator's requests, whose totals go elsewhere, have no outputs.
+  for (const dynamic::request& request : requests) {
+    if (request.to.address != nullptr) call.check_output(request.to);
+  }
   for_each_job<T>(values.type, values.select.skip_nan, requests,
                   [&]<bool Paired>(const auto& job, std::bool_constant<Paired>) {
                     call.check_input(input_of<T, Paired>(values));
@@ -144,6 +156,13 @@ void visit_encoding(dtype type, Use use) {
 void check_requests(const dynamic::array& values, std::span<const dynamic::request> requests, delivery how);
 void check_requests(const dynamic::groups& all, std::span<const dynamic::request> requests, delivery how);
 void check_requests(const list_of_arrays& all, std::span<const dynamic::request> requests, delivery how);
+
+/// For `counts.groups` groups of values that have been added up already.
+void check_requests(dtype values, group_counts counts, std::span<const dynamic::request> requests, delivery how);
+
+inline void check_is_for_gpu(storage stored) {
+  if (!stored.is_plain()) refuse("byte strides and masks that exclude are for gf::cpu alone");
+}
 
 /// If checked groups are one, and lie as a plain array does.
 std::optional<dynamic::array> as_plain_array(const dynamic::groups& all, std::span<const dynamic::request> requests);

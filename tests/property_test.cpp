@@ -105,5 +105,7 @@ TEST_P(contract, logsumexp_is_within_four_ulps_near_zero) {
   }
 }
 
+INSTANTIATE_TEST_SUITE_P(on, contract, testing::ValuesIn(backends()), testing::PrintToStringParamName());
+
 }  // namespace
 }  // namespace support

@@ -52,6 +52,12 @@ inline constexpr std::array description_fields = {
     operation::count,  operation::nans, operation::infs, operation::sum,    operation::mean,  operation::var,
     operation::stddev, operation::min,  operation::max,  operation::argmin, operation::argmax};
 
+inline constexpr uint32_t description_operations = [] {
+  uint32_t all = 0;
+  for (const operation field : description_fields) all |= bit_of(field);
+  return all;
+}();
+
 /// The fields of a description that are rounded, and so are at least float32.
 constexpr bool is_moment(operation field) { return field >= operation::sum && field <= operation::stddev; }
 

@@ -43,10 +43,10 @@ void run_grouped_tasks(const Executor& executor, const grouped<Reader, Kind>& gr
   call.finish();
 }
 
-/// What a call is on: an `input`, a `grouped` or a `listed`.
+/// What a call is on: an `input`, a `grouped`, a `listed`, or a type that says it is one.
 template <class Values>
 auto as_subject(const Values& values) {
-  if constexpr (is_listed<Values>) {
+  if constexpr (is_listed<Values> || requires { typename Values::is_subject; }) {
     return values;
   } else if constexpr (is_grouped<Values> || is_shaped<Values>) {
     return as_grouped(values);

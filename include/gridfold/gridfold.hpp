@@ -6,6 +6,7 @@
 
 #include "gridfold/cpu/groups.hpp"
 #include "gridfold/dynamic.hpp"
+#include "gridfold/dynamic_accumulator.hpp"
 #include "gridfold/front_end.hpp"
 #include "gridfold/system.hpp"
 
@@ -39,6 +40,21 @@ struct compiled_route {
     send(executor, all, how, tasks...);
   }
 
+  template <class Executor, class Subject, class... Operations>
+    requires requires { typename Subject::is_subject; }
+  static void run(const Executor& executor, const Subject& subject, delivery how, const task<Operations>&... tasks) {
+    send(executor, subject.totals, how, tasks...);
+  }
+
+  template <class Reader>
+  static dynamic::array array_of(const input<Reader>& values) {
+    if constexpr (is_zipped<Reader>) {
+      return {dtype_of<value_of<Reader>>, values.reader.first, values.size, values.reader.second, values.select};
+    } else {
+      return {dtype_of<value_of<Reader>>, values.reader, values.size, nullptr, values.select};
+    }
+  }
+
  private:
   template <class Executor, class Reader, class... Operations>
   static constexpr bool is_compiled() {
@@ -57,15 +73,6 @@ struct compiled_route {
       dynamic::reduce(executor, subject, requests);
     } else {
       dynamic::reduce_into(executor, subject, requests, how.faults);
-    }
-  }
-
-  template <class Reader>
-  static dynamic::array array_of(const input<Reader>& values) {
-    if constexpr (is_zipped<Reader>) {
-      return {dtype_of<value_of<Reader>>, values.reader.first, values.size, values.reader.second, values.select};
-    } else {
-      return {dtype_of<value_of<Reader>>, values.reader, values.size, nullptr, values.select};
     }
   }
 

@@ -8,6 +8,7 @@ Results are correctly rounded, so they have the same bits on every CPU and GPU, 
 """
 
 from gridfold import _core
+from gridfold._accumulator import Accumulator
 from gridfold._lists import ArrayList, each, together
 from gridfold._operations import (
     all,
@@ -33,6 +34,7 @@ from gridfold._signatures import Description
 __version__: str = _core.version
 
 __all__ = [
+    "Accumulator",
     "ArrayList",
     "Description",
     "all",

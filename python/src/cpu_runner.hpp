@@ -5,7 +5,7 @@
 #include <chrono>
 #include <thread>
 
-#include "gridfold/dynamic.hpp"
+#include "gridfold/dynamic_accumulator.hpp"
 #include "library.hpp"
 
 namespace gridfold::python {

@@ -5,7 +5,7 @@
 
 #include "array.hpp"
 #include "cuda.hpp"
-#include "gridfold/dynamic.hpp"
+#include "gridfold/dynamic_accumulator.hpp"
 
 namespace gridfold::python {
 

@@ -3,6 +3,7 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include "accumulator.hpp"
 #include "gridfold/system.hpp"
 #include "reduce.hpp"
 
@@ -55,6 +56,32 @@ std::vector<std::string> type_names() {
   return names;
 }
 
+void bind_accumulator(nb::module_& module) {
+  const auto make = [](accumulator* self, std::string_view name, handle values, bool by_columns, handle nan,
+                       handle type, double correction) {
+    const question asked(name, type, nan, correction, nb::none());
+    if (values.is_none()) refuse_type("an accumulator needs the type of its values");
+    new (self) accumulator(dynamic::accumulator(asked.kind_for(type_named(values), by_columns)));
+  };
+  const auto open = [](const nb::bytes& saved) {
+    return new accumulator(
+        dynamic::accumulator::from_bytes({static_cast<const std::byte*>(saved.data()), saved.size()}));
+  };
+  const auto any = nb::arg().none();
+  nb::class_<accumulator>(module, "Accumulator")
+      .def("__init__", make, nb::arg(), any, nb::arg(), any, any, nb::arg())
+      .def_static("from_bytes", open, nb::rv_policy::take_ownership)
+      .def_prop_ro("name", &accumulator::name)
+      .def_prop_ro("values", [](const accumulator& self) { return name_of(self.kind().values); })
+      .def("add", &accumulator::add, any, any, any, any)
+      .def("feed", &accumulator::feed, any, any, any, nb::arg())
+      .def("merge", &accumulator::merge)
+      .def("all_reduce", &accumulator::all_reduce)
+      .def("result", &accumulator::result, any, nb::arg())
+      .def("reset", &accumulator::reset)
+      .def("to_bytes", &accumulator::to_bytes);
+}
+
 }  // namespace
 }  // namespace gridfold::python
 
@@ -65,6 +92,8 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
              nb::arg());
   module.def("result_types", result_types, nb::arg(), any, any);
   module.def("wait", wait_and_check);
+  bind_accumulator(module);
+  nb::set_leak_warnings(false);  // An accumulator that outlives the interpreter is no reason to print.
   module.attr("type_names") = type_names();
   module.attr("version") = gridfold::version();
 }

@@ -32,6 +32,14 @@ std::span<const operation> fields_of(std::string_view name) {
   return dynamic::description_fields;
 }
 
+std::string_view name_of(uint32_t set) {
+  for (const auto& [name, op] : operations) {
+    if (set == bit_of(op)) return name;
+  }
+  if (set != dynamic::description_operations) refuse("the saved accumulator fuses operations, which only C++ can open");
+  return "describe";
+}
+
 bool skips(nb::handle nan) {
   const auto is = [&](const char* word) {
     return PyUnicode_Check(nan.ptr()) && PyUnicode_CompareWithASCIIString(nan.ptr(), word) == 0;
@@ -58,6 +66,22 @@ question::question(std::string_view name, nb::handle named_type, nb::handle nan,
   if (!named_type.is_none()) named_type_ = type_named(named_type);
   if (!empty.is_none()) if_empty = fallback_of(empty);
 }
+
+question::question(const dynamic::accumulator_kind& kind)
+    : skip_nan(kind.skip_nan), correction(kind.correction), fields_(fields_of(name_of(kind.operations))) {
+  if (kind.result != dtype::other) named_type_ = kind.result;
+}
+
+dynamic::accumulator_kind question::kind_for(dtype values, bool by_columns) const {
+  return {is_describe() ? dynamic::description_operations : bit_of(fields_.front()),
+          values,
+          by_columns,
+          skip_nan,
+          named_type_.value_or(dtype::other),
+          correction};
+}
+
+std::string_view question::name() const { return name_of(kind_for(dtype::other, false).operations); }
 
 bool question::wants_indices() const { return fields_.back() == argmin || fields_.back() == argmax; }
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <string_view>
 
-#include "gridfold/dynamic.hpp"
+#include "gridfold/dynamic_accumulator.hpp"
 #include "library.hpp"
 
 namespace gridfold::python {
@@ -15,6 +15,12 @@ class question {
  public:
   /// `named_type` and `empty` may be None.
   question(std::string_view name, nb::handle named_type, nb::handle nan, double correction, nb::handle empty);
+
+  /// It throws if the accumulator is for several operations.
+  explicit question(const dynamic::accumulator_kind& kind);
+
+  dynamic::accumulator_kind kind_for(dtype values, bool by_columns) const;
+  std::string_view name() const;
 
   /// One for each result.
   std::span<const operation> fields() const { return fields_; }

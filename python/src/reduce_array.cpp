@@ -32,7 +32,7 @@ nb::object reduce_array(const question& asked, nb::handle x, nb::handle y, nb::h
   divide(values, by);
   const dynamic::groups& groups = values.groups();
   const layout shape = values.result_shape(by.keeps_axes);
-  const results answers(asked, groups.values.type, shape.extents(), values.all(), out);
+  const results answers(asked, groups.values.type, shape.extents(), values.all(), values.longest(), out);
 
   const bool can_fault =
       detail::is_by_rows(groups.by) || can_overflow(answers.requests(), groups.values.type, values.longest());

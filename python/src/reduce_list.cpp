@@ -31,6 +31,10 @@ class array_list {
   dtype type() const { return type_; }
   int64_t size() const { return size_; }
 
+  operands operands_at(size_t i, const question& asked) const {
+    return {first(i).source, second(i) != nullptr ? nb::handle(second(i)->source) : nb::handle(), nb::none(), asked};
+  }
+
   list entries() const {
     list result;
     for (size_t i = 0; i < count_; ++i) {
@@ -68,18 +72,28 @@ class array_list {
   int64_t size_ = 0;
 };
 
-/// For arrays that the library's lists do not take: a call for each.
+// These two are for arrays that the library's lists do not take.
+
 template <class Runner>
 void reduce_one_by_one(Runner& runner, const question& asked, const array_list& arrays, const results& answers) {
   std::vector requests(answers.requests().begin(), answers.requests().end());
   for (size_t i = 0; i < arrays.count(); ++i) {
-    const nb::handle y = arrays.second(i) != nullptr ? nb::handle(arrays.second(i)->source) : nb::handle();
-    const operands one(arrays.first(i).source, y, nb::none(), asked);
-    runner.reduce(one.groups(), requests);
+    runner.reduce(arrays.operands_at(i, asked).groups(), requests);
     for (dynamic::request& request : requests) {
       request.to.address = static_cast<char*>(request.to.address) + size_of(request.to.type);
     }
   }
+}
+
+template <class Runner>
+void accumulate(Runner& runner, const question& asked, const array_list& arrays, const results& answers) {
+  dynamic::accumulator totals(asked.kind_for(arrays.type(), false));
+  for (size_t i = 0; i < arrays.count(); ++i) {
+    if (arrays.first(i).type != arrays.type()) refuse_type("together takes masked arrays only if all have one type");
+    const operands one = arrays.operands_at(i, asked);
+    runner.run([&](const auto& executor, auto... /*faults*/) { totals.add(executor, one.groups()); });
+  }
+  runner.reduce(totals, answers.requests());
 }
 
 }  // namespace
@@ -88,23 +102,27 @@ nb::object reduce_list(const question& asked, nb::handle xs, nb::handle ys, bool
                        bool checks) {
   array_list arrays(xs, ys);
   const bool needs_order = asked.wants_indices() || asked.is_dot();
+  const auto has_mask = [](const array& each) { return each.from->has_masks; };
   const auto is_listable = [&](const array& each) {
-    return is_float(each.type) && !each.from->has_masks && (needs_order ? each.is_contiguous() : each.is_dense());
+    return is_float(each.type) && !has_mask(each) && (needs_order ? each.is_contiguous() : each.is_dense());
   };
-  const bool is_one_call = std::ranges::all_of(arrays.all(), is_listable);
   const dtype type = are_together && is_float(arrays.type()) ? std::max(arrays.type(), dtype::float32) : arrays.type();
   const auto count = static_cast<int64_t>(arrays.count());
-  const results answers(asked, type, {&count, are_together ? 0U : 1U}, arrays.all(), out);
-  if (are_together && !is_one_call) {
+  const results answers(asked, type, {&count, are_together ? 0U : 1U}, arrays.all(), arrays.size(), out);
+  if (are_together && asked.if_empty) refuse("empty goes with each, not with together");
+  // Floats stay in one call, whose logsumexp is that of the arrays end to end, and which can be captured in a graph.
+  if (are_together && is_float(type) && std::ranges::none_of(arrays.all(), has_mask)) {
     for (array& each : arrays.all()) {
-      if (!is_float(each.type) || each.from->has_masks) refuse_type("together takes arrays of floats, with no masks");
       if (!is_listable(each)) each = each.copy(each.type);
     }
   }
+  const bool is_one_call = std::ranges::all_of(arrays.all(), is_listable);
 
   const bool can_fault = can_overflow(answers.requests(), type, arrays.size());
   with_runner(arrays.first(0), arrays.size() + count, can_fault, checks, [&](auto& runner) {
-    if (!is_one_call && !are_together) return reduce_one_by_one(runner, asked, arrays, answers);
+    if (!is_one_call)
+      return are_together ? accumulate(runner, asked, arrays, answers)
+                          : reduce_one_by_one(runner, asked, arrays, answers);
     runner.reduce(list_of_arrays{arrays.entries(), are_together, asked.skip_nan, asked.if_empty}, answers.requests());
   });
   return answers.finish();

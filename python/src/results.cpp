@@ -9,20 +9,17 @@ namespace {
 /// that keeping one does not keep them all.
 constexpr int64_t most_stacked = 1024;
 
-bool fit_32_bits(const question& asked, std::span<const array> inputs) {
-  double bound =
-      std::visit([](auto value) { return std::abs(static_cast<double>(value)); }, asked.if_empty.value_or(0.0));
-  for (const array& input : inputs) bound += static_cast<double>(input.size);
-  return bound <= INT32_MAX;
+bool fits_32_bits(const fallback& number) {
+  return std::visit([](auto value) { return std::abs(static_cast<double>(value)) <= INT32_MAX; }, number);
 }
 
 }  // namespace
 
 results::results(const question& asked, dtype type, std::span<const int64_t> shape, std::span<const array> inputs,
-                 nb::handle out)
+                 int64_t index_limit, nb::handle out)
     : like_(inputs.front()), shape_(shape), count_(asked.fields().size()), out_(out) {
   for (const int64_t extent : shape) size_ *= extent;
-  if (like_.from->narrows_indices) indices_are_small_ = fit_32_bits(asked, inputs);
+  indices_are_small_ = index_limit <= INT32_MAX && fits_32_bits(asked.if_empty.value_or(0.0));
   for (size_t i = 0; i < count_; ++i) {
     const operation field = asked.fields()[i];
     requests_[i] = {field, {nullptr, asked.result_type(field, type), asked.is_describe()}, asked.correction};

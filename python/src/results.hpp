@@ -13,7 +13,7 @@ class results {
  public:
   /// They are like the first of the inputs, and have the usual types for values of `type`. `out` may be None.
   results(const question& asked, dtype type, std::span<const int64_t> shape, std::span<const array> inputs,
-          nb::handle out);
+          int64_t index_limit, nb::handle out);
 
   std::span<const dynamic::request> requests() const { return {requests_.data(), count_}; }
 
@@ -46,7 +46,7 @@ class results {
   std::array<place, most_fields> places_;
   std::array<nb::object, most_fields> blocks_;
   int block_count_ = 0;
-  bool indices_are_small_ = true;
+  bool indices_are_small_;
 };
 
 }  // namespace gridfold::python

@@ -16,7 +16,7 @@ void run(const gpu& executor, const dynamic::array& values, request_list request
 
 void run(const gpu& executor, const dynamic::groups& all, request_list requests, delivery how) {
   check_requests(all, requests, how);
-  if (!all.stored.is_plain()) refuse("byte strides and masks that exclude are for gf::cpu alone");
+  check_is_for_gpu(all.stored);
   if (how.blocking && all.by.kind == grouped_by::runs) refuse("on a GPU, runs need reduce_into");
   if (const auto plain = as_plain_array(all, requests)) return run(executor, *plain, requests, how);
   gpu_call call(executor, how);

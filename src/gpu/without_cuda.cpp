@@ -1,5 +1,5 @@
 // The GPU entry points of a build without CUDA.
-#include "gridfold/dynamic.hpp"
+#include "accumulator/accumulation.hpp"
 #include "gridfold/system.hpp"
 
 namespace gridfold {
@@ -34,4 +34,23 @@ void dynamic::reduce_into(const gpu& /*executor*/, const list_of_arrays& /*value
   fail();
 }
 
+namespace detail {
+
+void add_on_gpu(accumulation& /*state*/, const gpu& /*executor*/, const dynamic::groups& /*chunk*/, int64_t /*groups*/,
+                int64_t /*start*/) {
+  fail();
+}
+void finish_on_gpu(accumulation& /*state*/, const gpu& /*executor*/, request_list /*requests*/, status* /*faults*/) {
+  fail();
+}
+void all_reduce_on_gpu(accumulation& /*state*/, const gpu& /*executor*/, communicator& /*ranks*/) { fail(); }
+void feed_to_gpu(const gpu& /*executor*/, const dynamic::array& /*on_host*/, int64_t /*row_size*/,
+                 const std::function<void(const dynamic::array&, int64_t)>& /*add*/) {
+  fail();
+}
+std::vector<int64_t> fetch_words(const gpu_totals& /*totals*/) { fail(); }
+std::pair<fault, coverage> fetch_verdict(const gpu_totals& /*totals*/) { fail(); }
+void forget(gpu_totals& /*totals*/) { fail(); }
+
+}  // namespace detail
 }  // namespace gridfold

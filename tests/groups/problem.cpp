@@ -120,12 +120,6 @@ uint64_t in_group(uint64_t bits, const question& q, const extents& indices, std:
   return q.op.starts_with("arg") && bits != ~uint64_t{0} ? indices[bits] : bits;
 }
 
-std::vector<std::string> executors() {
-  std::vector<std::string> all = gf::cpu_targets();
-  all.emplace_back("gpu");
-  return all;
-}
-
 }  // namespace
 
 uint64_t strided::at(const extents& index) const {
@@ -293,7 +287,5 @@ void groups::for_cases(int cases,
     check(type, kind, random);
   }
 }
-
-INSTANTIATE_TEST_SUITE_P(on, groups, testing::ValuesIn(executors()), [](const auto& test) { return test.param; });
 
 }  // namespace support

@@ -211,5 +211,13 @@ TEST_P(groups, lists_of_mixed_lengths_and_types) {
   });
 }
 
+std::vector<std::string> executors() {
+  std::vector<std::string> all = gf::cpu_targets();
+  all.emplace_back("gpu");
+  return all;
+}
+
+INSTANTIATE_TEST_SUITE_P(on, groups, testing::ValuesIn(executors()), [](const auto& test) { return test.param; });
+
 }  // namespace
 }  // namespace support

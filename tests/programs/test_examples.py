@@ -12,6 +12,10 @@ def test_first_sum(run):
     assert run("first_sum").stdout == "3 0.75 0 8.16497e+19\n"
 
 
+def test_stream_statistics(run):
+    assert run("stream_statistics").stdout.splitlines() == ["mean 1, least in row 2", "mean 3, least in row 0"]
+
+
 @pytest.mark.usefixtures("gpu")
 def test_own_operator(run):
     assert run("own_operator").stdout == "3 5\n"

@@ -36,8 +36,11 @@ def test_lists_of_floats(library, types, of_each, of_together, transposed):
         assert_same(library.get(getattr(gf, name)(*map(gf.together, lists))), whole(name, *flat, of_together))
 
 
-def test_each_of_integers(library):
-    arrays = draw(["i4"])
+def test_lists_of_integers(library):
+    arrays = draw(["i4"], transposed=True)
+    end_to_end = gf.describe(np.concatenate([each.ravel() for each in arrays]))
+    for got, wanted in zip(gf.describe(gf.together(map(library.put, arrays))), end_to_end, strict=True):
+        assert_same(library.get(got), wanted)
     found = gf.describe(gf.each(library.put(each) for each in arrays))
     assert_same(library.get(found.sum), np.array([each.sum() for each in arrays]))
     assert_same(library.get(found.argmin), np.array([each.argmin() for each in arrays]))
@@ -45,9 +48,10 @@ def test_each_of_integers(library):
         gf.sum(gf.each([library.put(np.full(2, each)) for each in (1, 2**62)]))
 
 
-def test_each_honours_masks():
+def test_lists_honour_masks():
     arrays = [np.ma.array([1.0, 2, 4], mask=[0, 1, 0]), np.arange(4.0)[::2], np.ma.array([7.0], mask=True)]
     assert gf.sum(gf.each(arrays), empty=-1).tolist() == [5, 2, -1]
+    assert (gf.sum(gf.together(arrays)), gf.argmin(gf.together(arrays))) == (7, 3)
 
 
 def test_empty_lists_and_arrays():

@@ -118,10 +118,10 @@ def run_examples(text, name):
 def test_every_function_has_an_example_that_works():
     import gridfold.torch
 
-    for each in [gf, gridfold.torch, *filter(inspect.isfunction, (getattr(gf, name) for name in gf.__all__))]:
+    for each in [gf, gridfold.torch, gf.Accumulator, *filter(inspect.isfunction, (getattr(gf, name) for name in gf.__all__))]:
         run_examples(each.__doc__, each.__name__)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/accumulators.md"])
 def test_the_manuals_examples_work(root, page):
     run_examples("\n".join(re.findall(r"```pycon\n(.*?)```", (root / page).read_text(), re.DOTALL)), page)

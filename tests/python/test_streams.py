@@ -1,5 +1,6 @@
 """What only a GPU has: streams, graphs, allocators and faults that come later."""
 
+import gc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -92,7 +93,7 @@ def test_calls_in_a_graph():
         by_rows = gf.mean(x, offsets=offsets), gft.sum(x, keys=keys, num_keys=50_000)
         return gf.sum(x), *gf.describe(x, 0), *by_rows, gf.norm(gf.each([x, x[:9]])), gf.norm(gf.together([x, x]))
 
-    gft.sum(x)  # The first call of any operator makes PyTorch import its compiler, which would spoil a capture.
+    gc.collect()  # Another test's graph, if it were destroyed during the capture, would spoil it.
     with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
         captured = calls()
     for _ in range(3):

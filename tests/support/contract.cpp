@@ -158,6 +158,4 @@ std::vector<number_type> contract::types() {
   return {all.begin(), GetParam().floats_only ? all.begin() + 4 : all.end()};
 }
 
-INSTANTIATE_TEST_SUITE_P(on, contract, testing::ValuesIn(backends()), testing::PrintToStringParamName());
-
 }  // namespace support

@@ -32,6 +32,8 @@ enum class fault : uint8_t {
   workspace_in_use,
   too_many_launches,
   launch_failed,
+  accumulators_differ,
+  accumulator_full,
 };
 
 namespace detail {
@@ -65,6 +67,9 @@ struct status {
       case fault::workspace_in_use: refuse("the blocks of a kernel can share a gf::nested_workspace for only one call");
       case fault::too_many_launches: throw gpu_error("gridfold: a kernel passed CUDA's limit on pending launches");
       case fault::launch_failed: throw gpu_error("gridfold: a kernel could not launch another");
+      case fault::accumulators_differ: refuse("the ranks' accumulators differ in operation, type, options or shape");
+      case fault::accumulator_full:
+        refuse("an accumulator takes at most 2^50 values in a group, at indices below 2^61");
     }
   }
 };

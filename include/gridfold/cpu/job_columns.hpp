@@ -7,6 +7,18 @@
 
 namespace gridfold::detail {
 
+template <class Job>
+void add_stretch(cpu_totals<Job>& all, const stretch& next) {
+  using T = typename Job::value;
+  const auto* values = static_cast<const T*>(next.values);
+  if constexpr (Job::has_pairs) {
+    all.add(input<zipped<const T*, const T*>>{{values, static_cast<const T*>(next.second)}, next.size, {next.keep}}, 0,
+            next.size, next.first);
+  } else {
+    all.add(input<const T*>{values, next.size, {next.keep}}, 0, next.size, next.first);
+  }
+}
+
 template <class Job, class Statistics = typename Job::statistics>
 class job_columns;
 
@@ -90,16 +102,6 @@ class job_columns<Job, type_list<Statistics...>> final : public columns {
   }
 
  private:
-  static void add_stretch(cpu_totals<Job>& all, const stretch& next) {
-    const auto* values = static_cast<const T*>(next.values);
-    if constexpr (Job::has_pairs) {
-      all.add(input<zipped<const T*, const T*>>{{values, static_cast<const T*>(next.second)}, next.size, {next.keep}},
-              0, next.size, next.first);
-    } else {
-      all.add(input<const T*>{values, next.size, {next.keep}}, 0, next.size, next.first);
-    }
-  }
-
   template <class Statistic>
   auto identity() const {
     if constexpr (summed<Statistic>) {

@@ -89,6 +89,8 @@ class cpu_totals<Job, type_list<Statistics...>> {
     rounding_.merge(later.rounding_);
   }
 
+  const typename Job::totals& so_far() const { return of_; }
+
   /// False, with nothing written, if it rounded and that left a result in doubt.
   bool try_finish() {
     settle();
@@ -208,8 +210,8 @@ void reduce_sequence(const cpu& executor, int64_t size, Job job,
       add(totals, begin, least(begin + values_between_polls, end));
     }
   };
-  const auto attempt = [&](bool may_round) {
-    cpu_totals<Job> all(job, may_round);
+  const auto attempt = [&](bool rounds) {
+    cpu_totals<Job> all(job, rounds);
     if (plan.parts == 1) {
       add_watched(all, 0, size);
       return all.try_finish();
@@ -227,7 +229,9 @@ void reduce_sequence(const cpu& executor, int64_t size, Job job,
 
   second_pass handover{};
   job.settings.handover = &handover;
-  if (!attempt(true)) attempt(false);
+  // For a short sum, checking that rounding did no harm would take longer than not rounding.
+  const bool may_round = size > 512 || Job::statistics::template contains<products_statistic<typename Job::encoding>>;
+  if (!attempt(may_round)) attempt(false);
   if (!handover.is_needed) return;
   job = second_pass_of(job);
   attempt(false);

@@ -11,6 +11,7 @@
 
 #include "gridfold/gpu/context.cuh"
 #include "gridfold/ops/check.hpp"
+#include "gridfold/ops/state.hpp"
 
 namespace gridfold::detail {
 
@@ -55,14 +56,14 @@ class gpu_call {
   gpu_call& operator=(const gpu_call&) = delete;
 
   template <class Reader>
-  void check_input(const input<Reader>& values) const {
+  void check_input(const input<Reader>& values) {
     if (values.size == 0) return;
-    for_each_array(values.reader, [this](const void* address, size_t) { check_reachable(address, "the values"); });
-    if (values.select.mask != nullptr) check_reachable(values.select.mask, "the mask");
+    for_each_array(values.reader, [this](const void* address, size_t) { check_array(address, "the values"); });
+    if (values.select.mask != nullptr) check_array(values.select.mask, "the mask");
   }
 
-  void check_output(const output& to) const {
-    if (box_ == nullptr) check_reachable(to.address, "the output");
+  void check_output(const output& to) {
+    if (box_ == nullptr) check_array(to.address, "the output");
   }
 
   /// Arrays in the same allocation as the last that passed are not asked about again, as a list may have thousands.
@@ -108,6 +109,12 @@ class gpu_call {
   /// For a call whose kernels give no signal, and which so must wait for the stream if it blocks.
   void expect_no_signal() { is_in_flight_ = true; }
 
+  /// Where a pass over a whole array leaves its totals for an accumulator, if anywhere.
+  state_sink& sink() { return sink_; }
+
+  bool is_captured() const { return capturing_; }
+  unsigned long long context_id() const { return scope_.id(); }
+  allocator& pool() const { return state_.pool(); }
   status* faults() const { return box_ != nullptr ? &box_->faults : faults_; }
   cudaStream_t stream() const { return executor_.stream; }
   workspace& scratch() { return scratch_; }
@@ -228,6 +235,7 @@ class gpu_call {
   context_state& state_;
   status* faults_;
   workspace scratch_;
+  state_sink sink_{};
   bool capturing_ = false;
   bool is_in_flight_ = false;  ///< Grouped kernels, which give no signal, may be running.
   CUdeviceptr known_start_ = 0;

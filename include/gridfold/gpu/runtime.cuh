@@ -104,7 +104,8 @@ class context_scope {
       int device = 0;
       check_cuda(cudaGetDevice(&device), "find a GPU");
       check_cuda(cudaSetDevice(device), "start the GPU");
-      if (!identify(stream)) throw gpu_error("gridfold: the stream belongs to no live CUDA context");
+      if (!identify(stream))
+        throw gpu_error("gridfold: the stream belongs to no live CUDA context, or its capture has failed");
     }
     driver_.current_context(&previous_);
     if (previous_ != context_) driver_.set_context(context_);

@@ -55,6 +55,7 @@ struct whole_pass<Reader, Job, type_list<Statistics...>> {
   scratch_space* scratch;
   uint64_t* kernels_finished;
   completion done;
+  state_sink sink{};
 
   /// What a thread carries from step to step.
   struct worker {
@@ -124,6 +125,7 @@ struct whole_pass<Reader, Job, type_list<Statistics...>> {
     }
     if (!Job::has_second_pass) release_scratch();
     if (!idle && lane_index() == 0) job.finish(shared.result, warp, warps);
+    if (sink.words != nullptr) (sink.put<Statistics>(get<Statistics>(shared.result), threadIdx.x, threads), ...);
 
     if (done.flag == nullptr && !Job::has_second_pass) return;
     __syncthreads();
@@ -189,7 +191,7 @@ void enqueue_passes(gpu_call& call, const input<Reader>& values, Job job, void (
 
   scratch_lease scratch = call.lease_scratch(Job::has_second_pass ? 2 : plan.blocks > 1 || always_publishes ? 1 : 0);
   const auto enqueue = [&](const Job& what, completion done) {
-    pass argument{values, what, plan, scratch.space(), scratch.kernels_finished(), done};
+    pass argument{values, what, plan, scratch.space(), scratch.kernels_finished(), done, call.sink()};
     launch(argument, facts);
     scratch.kernel_launched();
   };

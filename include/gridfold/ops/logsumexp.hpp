@@ -44,6 +44,24 @@ struct logsumexp {
     });
   }
 
+  /// The same from the sum of e^(x - peak) over all values but the peak.
+  template <class T, class Extremes>
+  GRIDFOLD_INLINE static void finish_around_peak(const Extremes& extremes, double others, detail::settings settings,
+                                                 detail::result_writer out) {
+    settings.is_second_pass = true;
+    put<T>(extremes, settings, out, [=](bool /*less_one*/, double& nearest) {
+      nearest = others;
+      return true;
+    });
+  }
+
+  GRIDFOLD_INLINE static detail::unrounded without_one(detail::long_view sum) {
+    using namespace detail;
+    const int ones = -sum.lowest / limb_bits;
+    const auto less_one = [=](int i) { return sum[i] - (i == ones ? 1 : 0); };
+    return leading<3>::of_columns(least(sum.first, ones), greatest(sum.last, ones + 1), sum.lowest, less_one).value();
+  }
+
  private:
   GRIDFOLD_INLINE static uint64_t magnitude(double value) { return detail::to_bits(value) << 1; }
 
@@ -71,13 +89,6 @@ struct logsumexp {
     }
     out.put_bits(convert(out.format(), format_of<double>(), result));
     return true;
-  }
-
-  GRIDFOLD_INLINE static detail::unrounded without_one(detail::long_view sum) {
-    using namespace detail;
-    const int ones = -sum.lowest / limb_bits;
-    const auto less_one = [=](int i) { return sum[i] - (i == ones ? 1 : 0); };
-    return leading<3>::of_columns(least(sum.first, ones), greatest(sum.last, ones + 1), sum.lowest, less_one).value();
   }
 };
 

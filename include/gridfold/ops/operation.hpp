@@ -42,6 +42,9 @@ enum class operation : uint8_t {
   logsumexp,
 };
 
+/// For a set of operations.
+GRIDFOLD_INLINE constexpr uint32_t bit_of(operation op) { return 1U << static_cast<int>(op); }
+
 /// Where one result goes, and the type to round it to.
 struct output {
   void* address = nullptr;

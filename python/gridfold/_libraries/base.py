@@ -56,8 +56,8 @@ class Library(ABC):
         return result
 
     def split(self, block: Any, like: Any) -> Any:
-        """The same for each index of its first axis."""
-        return tuple(block)
+        """Something that gives the same for each index of its first axis."""
+        return block
 
     def narrow(self, indices: Any) -> Any:
         """In a type that the library can index with."""

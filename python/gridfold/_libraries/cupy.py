@@ -37,9 +37,6 @@ class CuPy(Library):
         with like.device:
             return cupy.asarray(value)
 
-    def split(self, block: Any, like: Any) -> Any:
-        return [block[row] for row in range(len(block))]
-
     def claim(self, out: Any) -> bool:
         return True
 

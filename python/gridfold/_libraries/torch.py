@@ -4,6 +4,7 @@ Its public ways to a stream, a new tensor and a view would together take longer 
 tensor. So this uses the ones that the code from `torch.compile` does.
 """
 
+from functools import cache
 from typing import Any
 
 import torch
@@ -16,6 +17,11 @@ from gridfold._libraries.base import Library
 TYPES = [getattr(torch, name) for name in type_names]
 TRACED = "gridfold: a tensor that is being traced has no values to read; use gridfold.torch"
 is_tracing = getattr(torch._C, "_is_tracing", bool)  # It goes with torch.jit.trace.
+
+
+@cache
+def has_one_gpu() -> bool:
+    return torch.cuda.device_count() == 1
 
 
 class PyTorch(Library):
@@ -39,7 +45,7 @@ class PyTorch(Library):
             raise TypeError(f"gridfold: {why_unreadable(x, error)}") from error
 
     def empty(self, like: torch.Tensor, shape: tuple[int, ...], code: int) -> Any:
-        if len(shape) < 2 and like.is_cuda and like.get_device() == torch._C._cuda_getDevice():
+        if len(shape) < 2 and like.is_cuda and (has_one_gpu() or like.get_device() == torch.cuda.current_device()):
             return _empty_strided_cuda(shape, (1,) if shape else (), TYPES[code])
         return like.new_empty(shape, dtype=TYPES[code])
 

@@ -11,7 +11,7 @@
 #include <cuda_runtime_api.h>
 #endif
 
-namespace gridfold::cli {
+namespace example {
 
 inline std::shared_ptr<void> device_copy([[maybe_unused]] const void* from, [[maybe_unused]] size_t bytes) {
 #ifdef GRIDFOLD_WITH_CUDA
@@ -20,10 +20,11 @@ inline std::shared_ptr<void> device_copy([[maybe_unused]] const void* from, [[ma
   std::shared_ptr<void> owner(memory, cudaFree);
   if (result == cudaSuccess) result = cudaMemcpy(memory, from, bytes, cudaMemcpyHostToDevice);
   if (result == cudaSuccess) return owner;
-  throw gpu_error("could not copy " + std::to_string(bytes) + " bytes to the GPU: " + cudaGetErrorString(result));
+  throw gridfold::gpu_error("could not copy " + std::to_string(bytes) +
+                            " bytes to the GPU: " + cudaGetErrorString(result));
 #else
-  throw gpu_error("this build has no CUDA support");
+  throw gridfold::gpu_error("this build has no CUDA support");
 #endif
 }
 
-}  // namespace gridfold::cli
+}  // namespace example
