@@ -1,5 +1,7 @@
 #include "file_list.hpp"
 
+#include <unistd.h>
+
 #include "contents.hpp"
 #include "refusal.hpp"
 
@@ -41,6 +43,11 @@ std::vector<fs::path> files_at(const fs::path& path) {
     const fs::path& found = entry->path();
     // There the Hugging Face cache keeps an empty file for each that a model does not have.
     if (found.filename() == ".no_exist") entry.disable_recursion_pending();
+    // Opening a folder that cannot be searched gives its error, and the rest are still described.
+    if (fs::is_directory(entry->symlink_status(left_for_opening)) && access(found.c_str(), R_OK | X_OK) != 0) {
+      entry.disable_recursion_pending();
+      files.push_back(found);
+    }
     const bool is_wanted = found.extension() == ".npy" || found.extension() == ".safetensors" || is_index(found);
     if (is_wanted && !entry->is_directory(left_for_opening)) files.push_back(found);
   }

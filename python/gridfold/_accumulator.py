@@ -45,7 +45,9 @@ class Accumulator:
             raise ValueError(f"gridfold: an accumulator reduces all axes (None) or the first (0), not {axis!r}")
         if operation not in ("var", "std", "describe") and (correction, ddof) != (None, None):
             raise TypeError(f"gridfold: {operation} takes no correction")
-        self._totals = _core.Accumulator(operation, values, axis is not None, nan, dtype, correction_of(correction, ddof))
+        self._totals = _core.Accumulator(
+            operation, values, axis is not None, nan, dtype, correction_of(correction, ddof)
+        )
 
     def add(self, chunk: Any, y: Any = None, start: int | None = None, *, where: Any = None) -> None:
         """Adds an array, or for dot a pair: ``add(chunk, start)`` or ``add(x, y, start)``.
@@ -56,7 +58,7 @@ class Accumulator:
         self._totals.add(chunk, *self._second_and_start(y, start), where)
 
     def feed(self, chunk: Any, y: Any = None, start: int | None = None, *, device: int = 0) -> None:
-        """As `add`, but sends a contiguous host array of any size through a GPU, in pieces. Pinned memory is fastest."""
+        """As `add`, but sends a contiguous host array of any size through a GPU, in pieces. Pinned is fastest."""
         self._totals.feed(chunk, *self._second_and_start(y, start), device)
 
     def merge(self, other: "Accumulator") -> None:
@@ -93,7 +95,7 @@ class Accumulator:
 
     @classmethod
     def from_bytes(cls, saved: bytes | bytearray | memoryview) -> "Accumulator":
-        """Opens what `to_bytes` gave, in this release or any earlier one. Its results are NumPy's until it has a chunk."""
+        """Opens what `to_bytes` gave, in this release or an earlier one. Results are NumPy's until it has a chunk."""
         opened = cls.__new__(cls)
         opened.__setstate__(saved)
         return opened

@@ -48,7 +48,8 @@ class Distributed:
         self.size = self.dist.get_world_size(group)
         # By the group alone, so that every rank chooses the same, wherever its chunks were.
         on_gpu = "cpu:" not in self.dist.get_backend_config(group)
-        self.like = self.torch.empty(0, device="cuda") if on_gpu else None
+        bound = (group or self.dist.group.WORLD).bound_device_id
+        self.like = self.torch.empty(0, device=bound or "cuda") if on_gpu else None
 
     def view(self, address: int, count: int) -> Any:
         if self.like is None:
@@ -72,8 +73,13 @@ def engine_for(comm: Any) -> Engine:
     mpi, dist = sys.modules.get("mpi4py.MPI"), sys.modules.get("torch.distributed")
     if mpi is not None and isinstance(comm, mpi.Comm):
         return Mpi(mpi, comm)
-    if dist is not None and dist.is_available() and dist.is_initialized() and isinstance(comm, dist.ProcessGroup | None):
+    if (
+        dist is not None
+        and dist.is_available()
+        and dist.is_initialized()
+        and isinstance(comm, dist.ProcessGroup | None)
+    ):
         return Distributed(comm)
     raise TypeError(
-        f"gridfold: all_reduce takes an mpi4py communicator, or a group of an initialised torch.distributed; not {comm!r}"
+        f"gridfold: all_reduce takes an mpi4py communicator, or an initialised torch.distributed group; not {comm!r}"
     )

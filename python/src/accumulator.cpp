@@ -7,6 +7,8 @@
 namespace gridfold::python {
 namespace {
 
+using enum call_lock::use;
+
 std::optional<int64_t> start_of(nb::handle start) {
   return start.is_none() ? std::nullopt : std::optional(integer_of(start, "start"));
 }
@@ -38,12 +40,6 @@ class python_communicator final : public communicator {
 
 }  // namespace
 
-std::unique_lock<std::mutex> accumulator::lock() {
-  if (std::unique_lock held(mutex_, std::try_to_lock); held) return held;
-  const nb::gil_scoped_release released;  // Whoever has the lock may need the GIL.
-  return std::unique_lock(mutex_);
-}
-
 operands accumulator::chunk_of(nb::handle x, nb::handle y, nb::handle where) const {
   if (asked_.is_dot() == y.is_none())
     refuse_type(y.is_none() ? "a chunk for dot is two arrays" : "only dot takes a second array");
@@ -65,7 +61,7 @@ void accumulator::take_after(const array& chunk) {
 void accumulator::add(nb::handle x, nb::handle y, nb::handle start, nb::handle where) {
   const operands chunk = chunk_of(x, y, where);
   const std::optional<int64_t> first = start_of(start);
-  const auto held = lock();
+  const call_lock::scope held(lock_, extends);
   with_runner(chunk.first(), chunk.groups().values.size, false, true, [&](auto& runner) {
     runner.run([&](const auto& executor, auto... /*faults*/) { totals_.add(executor, chunk.groups(), first); });
   });
@@ -76,7 +72,7 @@ void accumulator::feed(nb::handle x, nb::handle y, nb::handle start, int device)
   const operands chunk = chunk_of(x, y, nb::none());
   if (chunk.first().device != on_cpu) detail::refuse("feed is for an array on the host; add takes one on a GPU");
   const std::optional<int64_t> first = start_of(start);
-  const auto held = lock();
+  const call_lock::scope held(lock_, extends);
   {
     const cuda::device_scope scope(device);
     const nb::gil_scoped_release released;
@@ -87,8 +83,9 @@ void accumulator::feed(nb::handle x, nb::handle y, nb::handle start, int device)
 
 void accumulator::merge(accumulator& other) {
   // In the order of their addresses, so that two threads that merge each into the other do not deadlock.
-  const auto held = std::min(this, &other)->lock();
-  const auto also_held = this != &other ? std::max(this, &other)->lock() : std::unique_lock<std::mutex>();
+  const bool is_first = std::less_equal{}(this, &other);
+  const call_lock::scope held(is_first ? lock_ : other.lock_, is_first ? extends : reads);
+  const call_lock::scope also_held(is_first ? other.lock_ : lock_, is_first ? reads : extends);
   {
     const nb::gil_scoped_release released;
     totals_.merge(other.totals_);
@@ -99,7 +96,7 @@ void accumulator::merge(accumulator& other) {
 void accumulator::all_reduce(nb::handle engine) {
   python_communicator ranks(engine);
   const nb::object on_its_gpu = engine.attr("like");
-  const auto held = lock();
+  const call_lock::scope held(lock_, rewrites);
   if (on_its_gpu.is_none()) {
     const nb::gil_scoped_release released;
     return totals_.all_reduce(ranks);
@@ -115,7 +112,7 @@ void accumulator::all_reduce(nb::handle engine) {
 }
 
 nb::object accumulator::result(nb::handle out, bool checks) {
-  const auto held = lock();
+  const call_lock::scope held(lock_, reads);
   const array like = like_ ? *like_ : array(nb::float_(0.0));
   const results answers(asked_, kind().values, totals_.shape(), {&like, 1}, totals_.index_limit(), out);
   const bool can_fault =
@@ -126,13 +123,13 @@ nb::object accumulator::result(nb::handle out, bool checks) {
 }
 
 void accumulator::reset() {
-  const auto held = lock();
+  const call_lock::scope held(lock_, rewrites);
   totals_.reset();
   like_.reset();
 }
 
 nb::bytes accumulator::to_bytes() {
-  const auto held = lock();
+  const call_lock::scope held(lock_, reads);
   const std::vector<std::byte> saved = [this] {
     const nb::gil_scoped_release released;
     return totals_.to_bytes();

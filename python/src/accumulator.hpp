@@ -1,9 +1,8 @@
 // What gridfold.Accumulator wraps. Threads may share one.
 #pragma once
 
-#include <mutex>
-
 #include "array.hpp"
+#include "call_lock.hpp"
 #include "gridfold/dynamic_accumulator.hpp"
 #include "question.hpp"
 
@@ -31,11 +30,10 @@ class accumulator {
   std::string_view name() const { return asked_.name(); }
 
  private:
-  std::unique_lock<std::mutex> lock();
   operands chunk_of(nb::handle x, nb::handle y, nb::handle where) const;
   void take_after(const array& chunk);
 
-  std::mutex mutex_;
+  call_lock lock_;
   dynamic::accumulator totals_;
   question asked_;
 

@@ -13,13 +13,14 @@ device_scope::device_scope(int device) {
   int current = 0;
   check_cuda(cudaGetDevice(&current), "find a GPU");
   driver::get().current_context(&previous_);
-  has_switched_ = previous_ == nullptr || current != device;
-  if (has_switched_) check_cuda(cudaSetDevice(device), "select the array's GPU");
+  if (previous_ != nullptr && current == device) return;
+  check_cuda(cudaSetDevice(device), "select the array's GPU");
+  switched_by_ = &driver::get();
 }
 
 // Through the driver, as cudaSetDevice would start a context on a GPU that the thread may never have used.
 device_scope::~device_scope() {
-  if (has_switched_) driver::get().set_context(previous_);
+  if (switched_by_ != nullptr) switched_by_->set_context(previous_);
 }
 
 bool is_capturing(cudaStream_t stream) { return detail::is_capturing(stream); }

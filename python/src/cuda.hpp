@@ -6,19 +6,23 @@
 
 struct CUctx_st;
 
+namespace gridfold::detail {
+class driver;
+}
+
 namespace gridfold::python::cuda {
 
 /// Makes a GPU current for a scope, as default streams belong to whichever is.
 class device_scope {
  public:
   explicit device_scope(int device);
-  ~device_scope();
+  ~device_scope();  // NOLINT(performance-trivially-destructible): only without CUDA
   device_scope(const device_scope&) = delete;
   device_scope& operator=(const device_scope&) = delete;
 
  private:
   CUctx_st* previous_ = nullptr;
-  bool has_switched_ = false;
+  const detail::driver* switched_by_ = nullptr;
 };
 
 bool is_capturing(CUstream_st* stream);

@@ -28,10 +28,10 @@ gpu_runner::gpu_runner(const array& like, bool can_fault, bool checks) : like_(l
   devices_used.insert(like.device);
   // NOLINTNEXTLINE(performance-no-int-to-ptr): libraries give a stream as an integer
   executor_.stream = reinterpret_cast<CUstream_st*>(nb::cast<uintptr_t>(from.stream(like.device)));
-  const bool is_captured = (can_fault || !from.allocates_in_graphs) && cuda::is_capturing(executor_.stream);
-  if (from.has_gpu_results && (from.allocates_in_graphs || !is_captured)) executor_.allocator = this;
+  const bool is_in_graph = (can_fault || !from.allocates_in_graphs) && is_captured();
+  if (from.has_gpu_results && (from.allocates_in_graphs || !is_in_graph)) executor_.allocator = this;
 
-  has_own_status_ = can_fault && checks && !is_captured;
+  has_own_status_ = can_fault && checks && !is_in_graph;
   must_wait_ = has_own_status_ || !from.has_streams;
   if (!can_fault) return;
   if (!has_own_status_ && unchecked_faults == nullptr) unchecked_faults = take_status();

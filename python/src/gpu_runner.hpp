@@ -33,6 +33,7 @@ class gpu_runner : private allocator {
   }
 
   void finish();
+  bool is_captured() const { return cuda::is_capturing(executor_.stream); }
 
  private:
   void* allocate(size_t bytes, CUstream_st* stream) override;

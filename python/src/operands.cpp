@@ -78,6 +78,7 @@ void operands::take_selection(nb::handle y, nb::handle where) {
 /// Unlike values, a mask, offsets or keys are brought to the GPU from wherever they are.
 const array& operands::take_helper(nb::handle value, const char* what) {
   const bool may_move = first().device != on_cpu;
+  if (may_move && library::of(value).has_masks) refuse_type(what + std::string(" cannot be a masked array on a GPU"));
   arrays_.emplace_back(may_move ? first().from->self.attr("adopt")(value, first().source) : nb::borrow(value));
   check_beside(first(), arrays_.back(), what);
   return arrays_.back();

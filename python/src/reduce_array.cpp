@@ -28,6 +28,7 @@ void divide(operands& values, const division& by) {
 
 nb::object reduce_array(const question& asked, nb::handle x, nb::handle y, nb::handle where, const division& by,
                         nb::handle out, bool checks) {
+  if (by.axis.ptr() == Py_Ellipsis && !asked.is_dot()) refuse_type("an axis must be an integer, not Ellipsis");
   operands values(x, y, where, asked);
   divide(values, by);
   const dynamic::groups& groups = values.groups();

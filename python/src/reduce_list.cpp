@@ -87,6 +87,9 @@ void reduce_one_by_one(Runner& runner, const question& asked, const array_list& 
 
 template <class Runner>
 void accumulate(Runner& runner, const question& asked, const array_list& arrays, const results& answers) {
+  if constexpr (requires { runner.is_captured(); }) {
+    if (runner.is_captured()) refuse("together of integers or bool cannot be captured in a graph; each can");
+  }
   dynamic::accumulator totals(asked.kind_for(arrays.type(), false));
   for (size_t i = 0; i < arrays.count(); ++i) {
     if (arrays.first(i).type != arrays.type()) refuse_type("together takes masked arrays only if all have one type");
@@ -110,8 +113,11 @@ nb::object reduce_list(const question& asked, nb::handle xs, nb::handle ys, bool
   const auto count = static_cast<int64_t>(arrays.count());
   const results answers(asked, type, {&count, are_together ? 0U : 1U}, arrays.all(), arrays.size(), out);
   if (are_together && asked.if_empty) refuse("empty goes with each, not with together");
-  // Floats stay in one call, whose logsumexp is that of the arrays end to end, and which can be captured in a graph.
-  if (are_together && is_float(type) && std::ranges::none_of(arrays.all(), has_mask)) {
+  // An accumulator needs no copies. But it takes one type, cannot be captured, and gives other bits for logsumexp.
+  const auto is_of_list_type = [&](const array& each) { return each.type == arrays.type(); };
+  const bool needs_one_call = arrays.first(0).device != on_cpu || asked.fields().front() == operation::logsumexp ||
+                              !std::ranges::all_of(arrays.all(), is_of_list_type);
+  if (are_together && is_float(type) && needs_one_call && std::ranges::none_of(arrays.all(), has_mask)) {
     for (array& each : arrays.all()) {
       if (!is_listable(each)) each = each.copy(each.type);
     }

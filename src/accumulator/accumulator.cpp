@@ -134,7 +134,19 @@ void accumulator::merge(const accumulator& other) {
 
 void accumulator::all_reduce(communicator& ranks) {
   const std::optional<gpu> executor = ranks.executor();
-  executor ? all_reduce_on_gpu(*state_, *executor, ranks) : all_reduce_on_host(*state_, ranks);
+  const auto join_with = [&](accumulation& state) {
+    executor ? all_reduce_on_gpu(state, *executor, ranks) : all_reduce_on_host(state, ranks);
+  };
+  try {
+    state_->check();
+  } catch (const std::invalid_argument&) {
+    // Ranks that have had this error already would wait for us. They get another.
+    accumulation stand_in(kind());
+    stand_in.head.version = header::after_error;
+    join_with(stand_in);
+    throw;
+  }
+  join_with(*state_);
 }
 
 void accumulator::reset() { state_->assign(header_of(kind()), {}, 0); }

@@ -6,9 +6,10 @@
 namespace gridfold::detail {
 namespace {
 
-/// So many columns of floats share a line of the cache, in which so many rows of them stay while each has its turn.
-constexpr int block_width = 16;
-constexpr int64_t rows_in_turn = 2048;
+/// A block's columns take turns at so many rows, which stay in the cache meanwhile. They are not a power of two, whose
+/// multiples would compete for its sets.
+constexpr int block_width = 64;
+constexpr int64_t rows_in_turn = 7 * 64;
 
 struct block {
   int64_t feature;
@@ -41,17 +42,36 @@ class block_reader {
     std::vector<cpu_totals<Job>> totals;
     totals.reserve(block_.width);
     for (int c = 0; c < block_.width; ++c) totals.emplace_back(job_of(c), false);
-    const bool takes_turns = block_.width > 1 && source_.map.run.stride[of_values] != 1;
-    const int64_t step = takes_turns ? rows_in_turn : values_between_polls / block_.width;
-    for (int64_t begin = block_.begin; begin < block_.end; begin += step) {
-      if (watcher_ != nullptr) watcher_->poll();
-      for (int c = 0; c < block_.width; ++c) {
-        source_.read(block_.feature + c, begin, least(begin + step, block_.end),
-                     [&](const stretch& next) { add_stretch(totals[c], next); });
-      }
-    }
+    for_each_stretch([&](int c, const stretch& next) { add_stretch(totals[c], next); });
     for (cpu_totals<Job>& each : totals) each.settle();
     return totals;
+  }
+
+  void for_each_stretch(const std::function<void(int, const stretch&)>& take) const {
+    const group_map& map = source_.map;
+    const bool takes_turns = block_.width > 1 && map.run.stride[of_values] != 1;
+    const int64_t step = takes_turns ? rows_in_turn : values_between_polls / block_.width;
+    const bool lies_in_rows = takes_turns && map.outer_kept == 0 && source_.is_contiguous_in(map.across);
+    const value_buffer<Reader> columns(lies_in_rows ? block_.width * least(step, block_.end - block_.begin) : 0);
+    for (int64_t begin = block_.begin; begin < block_.end; begin += step) {
+      if (watcher_ != nullptr) watcher_->poll();
+      const int64_t rows = least(step, block_.end - begin);
+      if (lies_in_rows) transpose(begin, static_cast<int>(rows), columns);
+      for (int c = 0; c < block_.width; ++c) {
+        if (lies_in_rows) {
+          take(c, {columns.x() + c * rows, is_zipped<Reader> ? columns.y() + c * rows : nullptr, nullptr, rows, begin});
+        } else {
+          source_.read(block_.feature + c, begin, begin + rows, [&](const stretch& next) { take(c, next); });
+        }
+      }
+    }
+  }
+
+  void transpose(int64_t first_row, int rows, const value_buffer<Reader>& to) const {
+    const auto [x, y] = source_.address(block_.feature, first_row);
+    const int64_t* const stride = source_.map.run.stride;
+    best_panel_loops().transpose(sizeof(T), x, stride[of_values], rows, block_.width, to.x());
+    if (y != nullptr) best_panel_loops().transpose(sizeof(T), y, stride[of_second], rows, block_.width, to.y());
   }
 
   state_sink sink(int column) const {

@@ -115,9 +115,8 @@ struct pieces_pass {
     if (has(layout.products)) put_sum(of_products, products_total.value, sink);
     if constexpr (!is_zipped<Reader>) {
       if (has(layout.sum)) put_sum(of_values, sum_total.value, sink);
-      if (has(layout.counts)) put_other(counts, mine, sink);
-      if (has(layout.product)) put_other(product, mine, sink);
-      if (!has(layout.extremes)) return;
+      put_other(counts, mine, sink);
+      put_other(product, mine, sink);
       const auto peak = put_other(ends, mine, sink).highest;
       if (has(layout.exponentials)) total_around(ordering<T>(layout.type).value(peak), mine, sink);
     }

@@ -105,7 +105,6 @@ void exchange_totals(accumulation& state, gpu_call& call, communicator& ranks, i
 }  // namespace
 
 void all_reduce_on_gpu(accumulation& state, const gpu& executor, communicator& ranks) {
-  state.check();
   gpu_call call(executor, {false, nullptr});
   check_not_captured(call);
   const message* const all = gather_messages(state, call, ranks);

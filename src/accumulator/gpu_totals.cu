@@ -8,18 +8,18 @@ class gpu_totals::own_stream {
  public:
   explicit own_stream(const gpu_totals& totals) {
     unsigned long long id = 0;
-    if (driver::get().context_id(totals.context_, &id) != CUDA_SUCCESS || id != totals.context_id_) {
+    if (driver_.context_id(totals.context_, &id) != CUDA_SUCCESS || id != totals.context_id_) {
       throw gpu_error("gridfold: the accumulator's totals were in a CUDA context that is gone");
     }
-    driver::get().current_context(&previous_);
-    driver::get().set_context(totals.context_);
+    driver_.current_context(&previous_);
+    driver_.set_context(totals.context_);
     result = cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
     if (result == cudaSuccess) result = cudaStreamWaitEvent(stream, totals.last_turn_);
   }
 
   ~own_stream() {
     if (stream != nullptr) cudaStreamDestroy(stream);
-    driver::get().set_context(previous_);
+    driver_.set_context(previous_);
   }
 
   own_stream(const own_stream&) = delete;
@@ -29,6 +29,7 @@ class gpu_totals::own_stream {
   cudaError_t result = cudaSuccess;
 
  private:
+  const driver& driver_ = driver::get();
   relaxed_capture_scope relaxed_;
   CUcontext previous_ = nullptr;
 };

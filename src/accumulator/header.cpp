@@ -18,15 +18,17 @@ std::string type_name(int64_t type) {
   return type >= 0 && type < static_cast<int>(dtype::other) ? name_of(static_cast<dtype>(type)) : "the usual type";
 }
 
-/// The first trait in which it differs from the other.
-std::string trait_of(const header& head, const header& other) {
-  if (head.version != other.version) return "has format version " + std::to_string(head.version);
-  if (head.operations != other.operations) return "is for the operation " + names_of(head.operations);
-  if (head.values != other.values) return "is for values of type " + type_name(head.values);
-  if (head.by_columns != other.by_columns) return head.by_columns != 0 ? "reduces the first axis" : "reduces all axes";
-  if (head.skip_nan != other.skip_nan) return head.skip_nan != 0 ? "skips NaNs" : "propagates NaNs";
-  if (head.result != other.result) return "rounds to " + type_name(head.result);
-  if (head.correction != other.correction) {
+/// The first trait in which it differs.
+std::string trait_of(const header& head, const header& unlike) {
+  if (head.version == header::after_error) return "has an error from its last all_reduce";
+  if (unlike.version == header::after_error) return "has no earlier error";
+  if (head.version != unlike.version) return "has format version " + std::to_string(head.version);
+  if (head.operations != unlike.operations) return "is for the operation " + names_of(head.operations);
+  if (head.values != unlike.values) return "is for values of type " + type_name(head.values);
+  if (head.by_columns != unlike.by_columns) return head.by_columns != 0 ? "reduces the first axis" : "reduces all axes";
+  if (head.skip_nan != unlike.skip_nan) return head.skip_nan != 0 ? "skips NaNs" : "propagates NaNs";
+  if (head.result != unlike.result) return "rounds to " + type_name(head.result);
+  if (head.correction != unlike.correction) {
     return "has the correction " + std::to_string(detail::bit_cast<double>(head.correction));
   }
   return "has rows of shape " + text_of(head.shape());

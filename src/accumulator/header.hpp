@@ -33,6 +33,7 @@ struct coverage {
 
 struct header {
   static constexpr int64_t current_version = 1;
+  static constexpr int64_t after_error = -1;  ///< In place of a version.
   static constexpr int64_t no_shape = -1;
 
   int64_t version;

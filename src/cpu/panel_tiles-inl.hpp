@@ -31,34 +31,39 @@ class tile {
         column_(column),
         ahead_(start_of_share(in, row, column * rows_) + in.ahead) {}
 
-  /// Narrow floats are first summed in plain doubles, and the range of their exponents tells whether that was exact.
-  HWY_INLINE void add_sums(panel_totals& totals, bool is_paired, bool has_wide_result) const {
+  HWY_INLINE void add_sums(panel_totals& totals, bool /*is_paired*/, bool /*has_wide_result*/) const
+    requires(sizeof(T) == 8)
+  {
     const panel_totals::choice wanted = totals.wanted;
-    if constexpr (sizeof(T) == 8) {
-      const auto to_sum = [](running_total& sum, double x, double) { sum.add(x); };
-      const auto to_products = [](running_total& sum, double x, double y) { sum.add_product(x, y); };
-      if (wanted.sum && wanted.products && !totals.may_tie)
-        return add_each({&totals.sum, &totals.products}, to_sum, to_products);
-      if (wanted.sum && totals.may_tie)
-        add_each({&totals.sum}, [](running_total& sum, double x, double) { sum.add_carefully(x); });
-      if (wanted.sum && !totals.may_tie) add_each({&totals.sum}, to_sum);
-      if (wanted.products) add_each({&totals.products}, to_products);
-    } else {
-      const int spare_bits = 53 - (32 - __builtin_clz(2 * rows_ - 1) - 1);
-      subtotals found;
-      const bool wants_squares = wanted.products && !is_paired;
-      const int bits = (wants_squares ? survey<true>(found) : survey<false>(found)) + format_of<T>().precision;
-      if (wanted.sum && bits <= spare_bits) {
-        add_subtotals(totals.sum, found.sums, 0);
-      } else if (wanted.sum) {
-        add_each({&totals.sum}, [](running_total& sum, double x, double) { sum.add(x); });
-      }
-      // Squares have one sign, so a subtotal of them that is not exact is at least near.
-      if (wants_squares && (2 * bits <= spare_bits || !has_wide_result)) {
-        add_subtotals(totals.products, found.squares, 2 * bits <= spare_bits ? 0 : rows_ * 0x1p-53);
-      } else if (wanted.products) {
-        add_each({&totals.products}, [](running_total& sum, double x, double y) { sum.add(x * y); });
-      }
+    const auto to_sum = [](running_total& sum, double x, double) { sum.add(x); };
+    const auto to_products = [](running_total& sum, double x, double y) { sum.add_product(x, y); };
+    if (wanted.sum && wanted.products && !totals.may_tie)
+      return add_each({&totals.sum, &totals.products}, to_sum, to_products);
+    if (wanted.sum && totals.may_tie)
+      add_each({&totals.sum}, [](running_total& sum, double x, double) { sum.add_carefully(x); });
+    if (wanted.sum && !totals.may_tie) add_each({&totals.sum}, to_sum);
+    if (wanted.products) add_each({&totals.products}, to_products);
+  }
+
+  /// Narrow floats are first summed in plain doubles, and the range of their exponents tells whether that was exact.
+  HWY_INLINE void add_sums(panel_totals& totals, bool is_paired, bool has_wide_result) const
+    requires(sizeof(T) < 8)
+  {
+    const panel_totals::choice wanted = totals.wanted;
+    const int spare_bits = 53 - (32 - __builtin_clz(2 * rows_ - 1) - 1);
+    subtotals found;
+    const bool wants_squares = wanted.products && !is_paired;
+    const int bits = (wants_squares ? survey<true>(found) : survey<false>(found)) + format_of<T>().precision;
+    if (wanted.sum && bits <= spare_bits) {
+      add_subtotals(totals.sum, found.sums, 0);
+    } else if (wanted.sum) {
+      add_each({&totals.sum}, [](running_total& sum, double x, double) { sum.add(x); });
+    }
+    // Squares have one sign, so a subtotal of them that is not exact is at least near.
+    if (wants_squares && (2 * bits <= spare_bits || !has_wide_result)) {
+      add_subtotals(totals.products, found.squares, 2 * bits <= spare_bits ? 0 : rows_ * 0x1p-53);
+    } else if (wanted.products) {
+      add_each({&totals.products}, [](running_total& sum, double x, double y) { sum.add(x * y); });
     }
   }
 

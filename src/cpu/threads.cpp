@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cstdio>
 #include <exception>
 #include <fstream>
+#include <sstream>
 
 #include "gridfold/cpu/loops.hpp"
 #include "gridfold/system.hpp"
@@ -15,13 +15,14 @@ namespace gridfold {
 namespace {
 
 /// For a child that loads this library after the fork, when its parent may have used OpenMP through another.
-bool has_forked_without_exec() {
+bool has_forked_without_exec() noexcept {
   std::string line;
   std::getline(std::ifstream("/proc/self/stat"), line);
+  std::istringstream fields(line.substr(line.rfind(')') + 1));
+  // The flags are the seventh field after the name, as proc_pid_stat(5) lists them, and the bit is PF_FORKNOEXEC.
+  for (int skipped = 0; skipped < 6; ++skipped) fields >> line;
   unsigned flags = 0;
-  // The seventh field after the name, as proc_pid_stat(5) lists them; the bit is PF_FORKNOEXEC.
-  std::sscanf(line.c_str() + (line.rfind(')') + 1), " %*c %*d %*d %*d %*d %*d %u",
-              &flags);  // NOLINT(bugprone-unchecked-string-to-number-conversion)
+  fields >> flags;
   return (flags & 0x40) != 0;
 }
 

@@ -162,6 +162,19 @@ TEST_P(accumulators, ranks_that_differ_all_get_an_error_and_keep_what_they_had) 
   }
 }
 
+TEST_P(accumulators, a_rank_that_has_not_seen_its_error_leaves_none_waiting) {
+  std::vector ranks{holding(gf::operation::sum, {1}, false), holding(gf::operation::mean, {1}, false)};
+  all_reduce(ranks, GetParam(), [&](accumulator& mine, thread_rank& engine) {
+    const auto looks_at_once = [&] { return mine.all_reduce(engine), mine.to_bytes(); };
+    if (&mine == ranks.data() || !engine.executor()) {
+      EXPECT_THROW(looks_at_once(), std::invalid_argument);
+    } else {
+      mine.all_reduce(engine);
+    }
+    EXPECT_THROW(looks_at_once(), std::invalid_argument);
+  });
+}
+
 TEST_P(accumulators, a_sum_takes_one_collective) {
   for (const double value : {0.1, -1e300, 5e-324}) {
     std::vector ranks(3, holding(gf::operation::sum, {value}, false));

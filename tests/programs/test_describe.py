@@ -6,6 +6,7 @@ import json
 import math
 import os
 import struct
+import subprocess
 from fractions import Fraction
 
 import numpy as np
@@ -175,6 +176,18 @@ def test_the_table_has_a_row_for_each_array_and_escapes_names(run, tmp_path):
     assert line.split()[0].endswith("a\\x1b\\u009b\\x0a.npy")
     assert line.split()[-4:] == ["0.1", "0.4", "0", "3"]
     assert len(heading) == len(line)
+
+
+def test_a_folder_that_cannot_be_read_loses_no_other(build, tmp_path):
+    (tmp_path / "locked").mkdir(mode=0)
+    np.save(tmp_path / "open.npy", np.ones(3))
+    as_a_user = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
+    command = [*as_a_user, build / "bin" / "gridfold", "describe", "--json", tmp_path]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    (tmp_path / "locked").rmdir()
+    assert (result.returncode, [row["sum"] for row in json.loads(result.stdout)]) == (2, [3])
+    assert "locked" in result.stderr
+    assert "Permission denied" in result.stderr
 
 
 def test_the_table_names_a_folder_once(run, tmp_path):

@@ -94,7 +94,11 @@ def test_threads_share_one(library):
     ("call", "error", "cause"),
     [
         (lambda a: a.add(np.ones((1, 2))), TypeError, "of type float32, not float64"),
-        (lambda a: a.add(np.ones((1, 3), "f4")), ValueError, r"rows of shape \(2\), but the chunk has rows of shape \(3\)"),
+        (
+            lambda a: a.add(np.ones((1, 3), "f4")),
+            ValueError,
+            r"rows of shape \(2\), but the chunk has rows of shape \(3\)",
+        ),
         (lambda a: a.add(np.float32(1)), ValueError, "needs a first axis"),
         (lambda a: a.add(np.ones((1, 2), "f4"), np.ones(2)), TypeError, "start must be an integer"),
         (lambda a: a.add(np.ones((1, 2), "f4"), start=-1), ValueError, "start must be"),

@@ -1,5 +1,7 @@
 """each and together."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from exact_oracle import FLOATS, assert_same, expected, groups_by_axes
@@ -52,6 +54,16 @@ def test_lists_honour_masks():
     arrays = [np.ma.array([1.0, 2, 4], mask=[0, 1, 0]), np.arange(4.0)[::2], np.ma.array([7.0], mask=True)]
     assert gf.sum(gf.each(arrays), empty=-1).tolist() == [5, 2, -1]
     assert (gf.sum(gf.together(arrays)), gf.argmin(gf.together(arrays))) == (7, 3)
+
+
+def test_together_copies_no_strided_array():
+    arrays = [np.broadcast_to(np.float16(1), 2**24), np.ones(4, ">f2")]
+    tracemalloc.start()
+    total = gf.sum(gf.together(arrays))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert_same(total, np.float32(2**24 + 4))
+    assert peak < 2**22
 
 
 def test_empty_lists_and_arrays():

@@ -92,6 +92,39 @@ os.wait()"""
     assert output_of(python(program, OMP_NUM_THREADS="2")) == "10000000.0"
 
 
+def test_a_signal_handler_can_read_an_accumulator_that_is_adding():
+    program = f"""import signal, gridfold as gf
+totals = gf.Accumulator("sum", "float64")
+totals.add([2.0])
+def save(*_):
+    print(gf.Accumulator.from_bytes(totals.to_bytes()).result())
+    totals.reset()
+signal.signal(signal.SIGALRM, save)
+signal.setitimer(signal.ITIMER_REAL, 0.1)
+try:
+    totals.add({ENDLESS})
+except RuntimeError as error:
+    print("interrupted" in str(error), totals.result())"""
+    assert output_of(python(program)).split() == ["2.0", "True", "2.0"]
+
+
+def test_a_child_does_not_wait_for_a_thread_of_its_parent():
+    program = f"""import os, threading, time, gridfold as gf
+totals = gf.Accumulator("sum", "float64")
+threading.Thread(target=totals.add, args=[{ENDLESS}], daemon=True).start()
+while time.process_time() - time.thread_time() < 1:
+    time.sleep(0.05)
+if os.fork() == 0:
+    try:
+        totals.result()
+    except RuntimeError as error:
+        print(error, flush=True)
+else:
+    os.wait()
+os._exit(0)"""
+    assert "when this process was forked" in output_of(python(program, OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1"))
+
+
 def test_calls_keep_no_references():
     x, offsets = np.ones(10), np.array([0, 11])
     before = sys.getrefcount(x), sys.getrefcount(offsets)
@@ -118,7 +151,12 @@ def run_examples(text, name):
 def test_every_function_has_an_example_that_works():
     import gridfold.torch
 
-    for each in [gf, gridfold.torch, gf.Accumulator, *filter(inspect.isfunction, (getattr(gf, name) for name in gf.__all__))]:
+    for each in [
+        gf,
+        gridfold.torch,
+        gf.Accumulator,
+        *filter(inspect.isfunction, (getattr(gf, name) for name in gf.__all__)),
+    ]:
         run_examples(each.__doc__, each.__name__)
 
 

@@ -17,13 +17,28 @@ PROGRAM = Path(__file__).with_name("rank_program.py")
 
 def output_of(*command):
     loopback = {"GLOO_SOCKET_IFNAME": "lo", "NCCL_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
-    result = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=600, env=os.environ | loopback, check=False)
+    result = subprocess.run(
+        list(map(str, command)), capture_output=True, text=True, timeout=600, env=os.environ | loopback, check=False
+    )
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
 
 
 def mpirun(ranks, *command):
-    return output_of("mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo", "-n", ranks, *command)
+    return output_of(
+        "mpirun",
+        "--allow-run-as-root",
+        "--oversubscribe",
+        "--mca",
+        "btl",
+        "self,vader",
+        "--mca",
+        "oob_tcp_if_include",
+        "lo",
+        "-n",
+        ranks,
+        *command,
+    )
 
 
 def torchrun(ranks, *command):
@@ -58,7 +73,9 @@ def test_the_mpi_example_has_the_exact_bits_on_any_number_of_ranks(build):
     size = 100_003
     values = np.array([math.ldexp(i * i % 1999 - 999, i % 41 - 20) / 7 for i in range(2 * size)])
     outputs = [mpirun(ranks, build / "bin/mpi_statistics").splitlines() for ranks in (1, 2, 3, 8)]
-    dots, variances, plain = ({float.fromhex(line.split()[-1]) for line in lines} for lines in zip(*outputs, strict=True))
+    dots, variances, plain = (
+        {float.fromhex(line.split()[-1]) for line in lines} for lines in zip(*outputs, strict=True)
+    )
     assert (dots, variances) == ({exactly("dot", values[:size], values[size:])}, {exactly("var", values[:size])})
     assert len(plain) > 1
 

@@ -28,6 +28,7 @@ X = np.ones((4, 3), "f4")
         (lambda: gf.sum(X, 2), ValueError, r"\(4, 3\) has no axis 2"),
         (lambda: gf.sum(X, (0, -2)), ValueError, "named twice"),
         (lambda: gf.sum(X, 1.0), TypeError, "an axis must be an integer, not 1.0"),
+        (lambda: gf.sum(X, ...), TypeError, "an axis must be an integer, not Ellipsis"),
         (lambda: gf.sum(X, True), TypeError, "an axis must be an integer"),
         (lambda: gf.sum(X, 2**70), ValueError, "out of range"),
         (lambda: gf.sum(X, 0, np.float64), TypeError, "keepdims must be true or false"),
@@ -89,6 +90,7 @@ def test_faults_raise_and_the_next_call_works(library, options, error, cause):
 @pytest.mark.filterwarnings("ignore::UserWarning", "ignore::DeprecationWarning", "ignore::FutureWarning")
 def test_tensors_that_are_not_plain():
     import torch
+    from torch.fx.experimental.proxy_tensor import make_fx
 
     x = torch.ones(2, 3)
     cases = {
@@ -104,6 +106,7 @@ def test_tensors_that_are_not_plain():
         "that is being traced": lambda: gf.sum(torch._subclasses.FakeTensorMode().from_tensor(x)),
         "own meaning": lambda: gf.sum(torch.masked.masked_tensor(x, x > 0)),
     }
+    cases["is being traced has no"] = lambda: make_fx(lambda a: gf.sum(a))(x)
     if hasattr(torch.jit, "trace"):
         cases["being traced"] = lambda: torch.jit.trace(lambda a: gf.sum(a), x)
     for cause, call in cases.items():
@@ -122,6 +125,11 @@ def test_a_distributed_tensor(tmp_path):
             gf.sum(DTensor.from_local(torch.ones(3), DeviceMesh("cpu", [0]), [Shard(0)]))
     finally:
         dist.destroy_process_group()
+
+
+def test_a_dask_array():
+    with pytest.raises(TypeError, match="Dask Array is distributed"):
+        gf.sum(pytest.importorskip("dask.array").ones(3))
 
 
 def test_jax_arrays_that_are_not_plain():
@@ -143,3 +151,6 @@ def test_jax_arrays_that_are_not_plain():
         with pytest.raises(TypeError, match=cause):
             call()
     assert jax.jit(lambda a: a + gf.sum(x))(1.0) == 5  # A constant is no tracer.
+    x.delete()
+    with pytest.raises(ValueError, match="deleted"):
+        gf.sum(x)

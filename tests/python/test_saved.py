@@ -84,7 +84,9 @@ def test_it_is_as_documented():
     sums, squares, extremes = words[26:43], words[43:69], words[69:]
     assert sums[:5] == squares[:5] == [4, 0, 1, 0, 1]
     for limbs, lowest, power in ((sums[5:], -150, 1), (squares[5:], -300, 2)):
-        assert sum(limb * Fraction(2) ** (lowest + 32 * i) for i, limb in enumerate(limbs)) == sum(value**power for value in finite)
+        assert sum(limb * Fraction(2) ** (lowest + 32 * i) for i, limb in enumerate(limbs)) == sum(
+            value**power for value in finite
+        )
     keys = [~np.float64(-3).view("i8"), np.float64(np.inf).view("i8") ^ np.int64(-(2**63))]
     assert extremes == [12, 13, 0, *keys]
 
@@ -113,7 +115,9 @@ def test_any_words_under_a_right_checksum_are_refused_or_can_be_used(sample, dat
     words = words_of(made(*SAMPLES[sample]).to_bytes())
     for _ in range(data.draw(st.integers(1, 3))):
         place = data.draw(st.integers(0, 31) | st.integers(-9, -1) | st.integers(0, len(words) - 1)) % len(words)
-        words[place] = data.draw(st.integers(-2, 20) | st.sampled_from([2**31 - 1, -(2**31), 2**49]) | st.integers(-(2**63), 2**63 - 1))
+        words[place] = data.draw(
+            st.integers(-2, 20) | st.sampled_from([2**31 - 1, -(2**31), 2**49]) | st.integers(-(2**63), 2**63 - 1)
+        )
     try:
         totals = gf.Accumulator.from_bytes(sealed(words))
         totals.merge(totals)

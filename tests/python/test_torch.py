@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+from torch.fx.experimental.proxy_tensor import make_fx
 
 import gridfold as gf
 import gridfold.torch as gft
@@ -89,6 +90,23 @@ def test_operations_without_a_gradient_say_so():
         with pytest.raises(TypeError, match="have gradients"):
             call()
     assert gft.argmax(x) == 0
+
+
+@pytest.mark.parametrize("total", [gf.sum, gft.sum])
+def test_derivatives_that_it_lacks_are_refused(total):
+    x = torch.ones(3)
+    for transform in (torch.func.grad, torch.func.jacfwd, torch.func.vmap, torch.func.functionalize):
+        with pytest.raises(TypeError, match=r"torch\.func|requires grad"):
+            transform(total)(x)
+    with torch.autograd.forward_ad.dual_level():
+        assert total(x) == 3
+        with pytest.raises(TypeError, match="forward-mode"):
+            total(torch.autograd.forward_ad.make_dual(x, x))
+
+
+def test_operators_can_be_traced_and_take_any_name_for_a_type():
+    assert make_fx(lambda x: gft.sum(x))(torch.ones(3))(torch.full((3,), 2.0)) == 6
+    assert {gft.sum(torch.ones(3), dtype=name).dtype for name in (float, "f8", torch.double)} == {torch.float64}
 
 
 def model(x, offsets, keys):

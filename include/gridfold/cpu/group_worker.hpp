@@ -85,7 +85,8 @@ class group_worker {
   }
 
   void add(const panel& values) {
-    if (watcher_ != nullptr && (until_poll_ -= int64_t{values.rows} * values.width) < 0) {
+    until_poll_ -= int64_t{values.rows} * values.width;
+    if (until_poll_ < 0 && watcher_ != nullptr) {
       watcher_->poll();
       until_poll_ = values_between_polls;
     }

@@ -113,8 +113,8 @@ struct state_sink {
     if constexpr (float_element<T>) {
       return ordering<double>(dtype::float64).key(to_bits(to_double(detail::bit_cast<T>(bits))));
     } else {
-      const int64_t extended = static_cast<std::make_signed_t<T>>(bits);
-      return ordering<uint64_t>(layout.type).key(is_signed_integer(layout.type) ? extended : bits);
+      const unpacked value = unpack_integer(bits, layout.type);
+      return ordering<uint64_t>(layout.type).key(value.negative ? -value.mantissa : value.mantissa);
     }
   }
 

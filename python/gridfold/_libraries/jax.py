@@ -34,6 +34,8 @@ class Jax(Library):
     has_gpu_results = narrows_indices = True
 
     def open(self, x: Any) -> Any:
+        if x.is_deleted():
+            raise ValueError("gridfold: this array has been deleted, or donated to a call")
         if len(x.sharding.device_set) > 1:
             raise TypeError("gridfold: this array is distributed over several devices; reduce its addressable_shards")
         try:

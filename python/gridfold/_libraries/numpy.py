@@ -41,6 +41,8 @@ class Masked(NumPy):
 def library_in_numpy(kind: type) -> Library:
     if kind.__module__.startswith(("scipy.sparse", "sparse.")):
         raise TypeError(f"gridfold: a {kind.__name__} is sparse; reduce its values, with its index pointers as offsets")
+    if kind.__module__.startswith("dask."):
+        raise TypeError(f"gridfold: a Dask {kind.__name__} is distributed; add its blocks to an Accumulator")
     # By name, as numpy.ma is slow to import.
     return Masked() if any(base.__name__ == "MaskedArray" for base in kind.__mro__) else NumPy()
 

@@ -9,14 +9,32 @@ from typing import Any
 
 import torch
 from torch._C._dynamo.guards import _empty_strided_cuda, _reinterpret_tensor  # type: ignore[attr-defined]
+from torch.autograd import forward_ad
 from torch.utils.dlpack import to_dlpack
 
 from gridfold._core import type_names
 from gridfold._libraries.base import Library
+from gridfold._types import code_of
 
 TYPES = [getattr(torch, name) for name in type_names]
 TRACED = "gridfold: a tensor that is being traced has no values to read; use gridfold.torch"
 is_tracing = getattr(torch._C, "_is_tracing", bool)  # It goes with torch.jit.trace.
+TRACING_MODES = list(torch._C._TorchDispatchModeKey.__members__.values())  # type: ignore[attr-defined]
+count_dispatch_modes = torch._C._len_torch_dispatch_stack
+are_transforms_active = torch._C._are_functorch_transforms_active
+
+
+def refuse_transforms(x: torch.Tensor) -> None:
+    """PyTorch would take our results for constants, and give derivatives of zero."""
+    if torch._C._are_functorch_transforms_active():
+        raise TypeError("gridfold: calls cannot be transformed by torch.func, as by vmap, grad or jvp")
+    if forward_ad._current_level >= 0 and forward_ad.unpack_dual(x).tangent is not None:
+        raise TypeError("gridfold: this tensor has a forward-mode tangent, and gridfold has only backward gradients")
+
+
+@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
+def torch_type(dtype: Any) -> Any:
+    return TYPES[code_of(dtype)]
 
 
 @cache
@@ -34,8 +52,10 @@ class PyTorch(Library):
             raise TypeError(
                 "gridfold: this tensor requires grad; use gridfold.torch for a gradient, or detach() or no_grad()"
             )
-        if is_tracing():
+        if is_tracing() or (count_dispatch_modes() and any(map(torch._C._get_dispatch_mode, TRACING_MODES))):
             raise TypeError(TRACED)
+        if forward_ad._current_level >= 0 or are_transforms_active():
+            refuse_transforms(x)
         try:
             # DLPack cannot say that a tensor's memory holds the negatives of its values.
             return to_dlpack(x.resolve_neg() if x.is_neg() else x)
@@ -75,7 +95,7 @@ def why_unreadable(x: torch.Tensor, error: Exception) -> str:
         return f"this tensor is sparse or otherwise not strided ({x.layout}); reduce its values() or to_dense()"
     if x.is_quantized:
         return "this tensor is quantized; use dequantize() or int_repr()"
-    return f"this tensor has no memory to read, as on the meta device or under a tracer such as vmap ({error})"
+    return f"this tensor has no memory to read, as on the meta device ({error})"
 
 
 def library_for(kind: type) -> Library | None:

@@ -13,6 +13,7 @@ from typing import Any
 
 import torch
 
+from gridfold._libraries.torch import refuse_transforms, torch_type
 from gridfold._lists import ArrayList, each, together
 from gridfold._signatures import Corrected, Description, corrected, paired, plain
 from gridfold.torch._gradients import DIFFERENTIABLE
@@ -29,6 +30,7 @@ _WHOLE_NUMBERS = ("argmin", "argmax", "any", "all", "count_nonzero")
 def _operand(x: Any, name: str, has_gradient: bool) -> torch.Tensor:
     if not isinstance(x, torch.Tensor):
         raise TypeError(f"gridfold: gridfold.torch takes tensors, not a {type(x).__name__}")
+    refuse_transforms(x)
     if has_gradient:
         return x
     if x.requires_grad and torch.is_grad_enabled() and name not in _WHOLE_NUMBERS:
@@ -44,7 +46,7 @@ def _reduce(
 # fmt: on
     if out is not None:
         raise TypeError("gridfold: gridfold.torch takes no out")
-    dtype = getattr(torch, dtype) if isinstance(dtype, str) else dtype
+    dtype = dtype if dtype is None or isinstance(dtype, torch.dtype) else torch_type(dtype)
     if isinstance(x, ArrayList):
         if axis not in (None, ...) or keepdims or [each for each in (where, offsets, keys) if each is not None]:
             raise ValueError("gridfold: each and together take no axis, keepdims, where, offsets or keys")
