@@ -13,6 +13,9 @@ input_file::input_file(const std::filesystem::path& path) {
   std::error_code error;
   size_ = std::filesystem::file_size(path, error);
   if (error == std::errc::not_supported) throw std::runtime_error("it is not a regular file");
+  if (error == std::errc::is_a_directory && access(path.c_str(), R_OK | X_OK) != 0) {
+    error.assign(errno, std::generic_category());
+  }
   if (error) throw std::system_error(error);
 
   descriptor_ = open(path.c_str(), O_RDONLY | O_CLOEXEC);
