@@ -1,6 +1,7 @@
 gridfold_require_text_libraries()
 
-add_executable(gridfold-bench cpu.cpp main.cpp report.cpp)
+add_executable(gridfold-bench cpu.cpp cpu_timing.cpp main.cpp report.cpp sweep/cpu.cpp sweep/drawn_case.cpp
+                              sweep/summary.cpp)
 target_link_libraries(gridfold-bench PRIVATE gridfold::gridfold CLI11::CLI11 fmt::fmt-header-only nlohmann_json::nlohmann_json)
 
 if(TARGET gridfold::mpi)
@@ -12,7 +13,7 @@ if(GRIDFOLD_CUDA)
   set(GRIDFOLD_CCCL_INCLUDE "" CACHE PATH "The folder with cub/, thrust/ and cuda/ of CCCL 3.2 or newer, if the toolkit's is older")
   target_sources(gridfold-bench PRIVATE axes.cu block_collectives.cu gpu.cu gpu_data.cu gpu_groups.cu
                                         grid_collectives.cu lists.cu own_kernel.cu peers.cu segments.cu solver.cu
-                                        stream.cu)
+                                        stream.cu sweep/gpu.cu)
   target_include_directories(gridfold-bench BEFORE PRIVATE ${GRIDFOLD_CCCL_INCLUDE})
   target_compile_definitions(gridfold-bench PRIVATE GRIDFOLD_BENCH_CUDA)
   target_include_directories(gridfold-bench PRIVATE ../examples)

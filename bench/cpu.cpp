@@ -1,9 +1,9 @@
 // The CPU rows, beside a loop that only reads and adds.
-#include <chrono>
 #include <cmath>
 #include <memory>
 #include <random>
 
+#include "cpu_timing.hpp"
 #include "gridfold/dynamic_accumulator.hpp"
 #include "gridfold/system.hpp"
 #include "questions.hpp"
@@ -14,48 +14,6 @@ namespace bench {
 namespace {
 
 namespace gf = gridfold;
-
-// Four vectors of partial sums, in the widest instructions that this CPU has.
-#ifdef __x86_64__
-#define WIDEST_VECTORS __attribute__((target_clones("avx512f", "avx2", "default")))
-#else
-#define WIDEST_VECTORS
-#endif
-
-template <class T>
-inline __attribute__((always_inline)) T read_and_add(const T* values, size_t size) {
-  using vector [[gnu::vector_size(64)]] = T;
-  constexpr size_t lanes = sizeof(vector) / sizeof(T);
-  const auto* vectors = reinterpret_cast<const vector*>(values);
-  vector sums[4] = {};
-  for (size_t i = 0; i < size / lanes; i += 4) {
-    for (size_t k = 0; k < 4; ++k) sums[k] += vectors[i + k];
-  }
-  const vector all = sums[0] + sums[1] + sums[2] + sums[3];
-  T sum = 0;
-  for (size_t lane = 0; lane < lanes; ++lane) sum += all[lane];
-  return sum;
-}
-
-WIDEST_VECTORS float plain_sum(const float* values, size_t size) { return read_and_add(values, size); }
-WIDEST_VECTORS double plain_sum(const double* values, size_t size) { return read_and_add(values, size); }
-
-/// Medians of rounds that alternate between the two, so that both meet the same noise.
-template <class Ours, class Theirs>
-std::pair<double, double> time_both(int calls, Ours ours, Theirs theirs, int rounds = 15) {
-  const auto once = [&](auto call) {
-    const auto begin = std::chrono::steady_clock::now();
-    for (int i = 0; i < calls; ++i) call();
-    return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - begin).count() / calls;
-  };
-  std::vector<double> our_times;
-  std::vector<double> their_times;
-  for (int round = 0; round < rounds; ++round) {
-    our_times.push_back(once(ours));
-    their_times.push_back(once(theirs));
-  }
-  return {median(our_times), median(their_times)};
-}
 
 template <class T>
 class cpu_rows {

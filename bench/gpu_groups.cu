@@ -25,16 +25,6 @@ class measuring_allocator : public gf::allocator {
   size_t held_ = 0;
 };
 
-/// One array after another from `memory`. Returns their bytes.
-int64_t place_results(std::vector<gf::dynamic::request>& requests, char* memory, int64_t groups) {
-  int64_t bytes = 0;
-  for (gf::dynamic::request& request : requests) {
-    request.to.address = memory + bytes;
-    bytes += (groups * size_of(request.to.type) + 255) / 256 * 256;
-  }
-  return bytes;
-}
-
 }  // namespace
 
 group_bench::group_bench(const report& to) : out(to) {
@@ -78,13 +68,14 @@ group_bench::timing group_bench::beside_floor(const std::string& group, const st
   return found;
 }
 
-void run_groups(const report& out) {
+void run_groups(const report& out, uint64_t seed) {
   group_bench bench(out);
   run_axes(bench);
   run_segments(bench);
   run_keys(bench);
   run_lists(bench);
   run_streams(bench);
+  run_sweep(bench, seed);
 }
 
 }  // namespace bench

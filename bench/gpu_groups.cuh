@@ -84,5 +84,6 @@ void run_segments(group_bench& bench);
 void run_keys(group_bench& bench);
 void run_lists(group_bench& bench);
 void run_streams(group_bench& bench);
+void run_sweep(group_bench& bench, uint64_t seed);
 
 }  // namespace bench

@@ -51,4 +51,18 @@ inline std::vector<gridfold::dynamic::request> requests_for(const std::string& n
   return requests;
 }
 
+inline int64_t padded_bytes(const gridfold::dynamic::request& request, int64_t groups) {
+  return (groups * size_of(request.to.type) + 255) / 256 * 256;
+}
+
+/// One array after another from `memory`. Returns their bytes.
+inline int64_t place_results(std::vector<gridfold::dynamic::request>& requests, char* memory, int64_t groups) {
+  int64_t bytes = 0;
+  for (gridfold::dynamic::request& request : requests) {
+    request.to.address = memory + bytes;
+    bytes += padded_bytes(request, groups);
+  }
+  return bytes;
+}
+
 }  // namespace bench

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <optional>
 #include <regex>
 #include <string>
@@ -50,8 +51,9 @@ inline double median(std::vector<double> values) {
 }
 
 void run_cpu(const report& out);
+void run_cpu_sweep(const report& out, uint64_t seed);
 void run_gpu(const report& out);
-void run_groups(const report& out);
+void run_groups(const report& out, uint64_t seed);
 void run_block_collectives(const report& out);
 void run_grid_collectives(const report& out);
 void run_solver(const report& out);
