@@ -53,6 +53,9 @@ if(GRIDFOLD_CUDA)
   target_link_libraries(gridfold-test-device PRIVATE gridfold::device)
   target_compile_options(gridfold-test-device PRIVATE --extended-lambda)
 
+  gridfold_test_program(gridfold-test-stress stress/crowd_test.cu stress/menu.cpp stress/recovery_test.cu)
+  target_link_libraries(gridfold-test-stress PRIVATE gridfold::device)
+
   gridfold_test_program(gridfold-test-groups groups/gpu_test.cu)
   target_link_libraries(gridfold-test-groups PRIVATE gridfold::device)
 

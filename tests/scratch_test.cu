@@ -10,6 +10,7 @@
 namespace {
 
 namespace gf = gridfold;
+using support::free_memory;
 using support::must;
 using support::on_gpu;
 using support::stream;
@@ -68,14 +69,6 @@ void replay(cudaGraph_t graph, const stream& on, int runs, After after) {
   must(cudaStreamSynchronize(*on));
   must(cudaGraphExecDestroy(executable));
   must(cudaGraphDestroy(graph));
-}
-
-size_t free_memory() {
-  size_t free = 0;
-  size_t total = 0;
-  must(cudaDeviceSynchronize());
-  must(cudaMemGetInfo(&free, &total));
-  return free;
 }
 
 __global__ void fill(float* values, int size, float value) {
@@ -142,7 +135,7 @@ TEST_F(scratch, streams_come_and_go_with_work_in_flight_and_memory_stays_bounded
     EXPECT_THAT(sums.read(), testing::Each(array.sum()));
   };
   use_many_streams();
-  const size_t before = free_memory();
+  const int64_t before = free_memory();
   use_many_streams();
   EXPECT_GE(free_memory(), before);
 
@@ -182,7 +175,7 @@ TEST_F(scratch, the_steady_state_neither_allocates_nor_waits) {
   *flag = 1;
   wait_for<<<1, 1, 0, *on>>>(flag);
   for (int warm_up = 0; warm_up < 3; ++warm_up) gf::reduce(gf::gpu{*on}, array.values(), gf::sum{});
-  const size_t before = free_memory();
+  const int64_t before = free_memory();
   cudaMemPool_t pool = nullptr;
   uint64_t most_in_use = 0;
   must(cudaDeviceGetDefaultMemPool(&pool, 0));

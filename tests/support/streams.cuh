@@ -19,19 +19,35 @@ class stream {
   cudaStream_t handle_ = nullptr;
 };
 
-/// Captures `enqueue()` on a stream, and replays it `times` times.
+/// A graph of what `enqueue()` puts on a stream.
 template <class Enqueue>
-void replay(cudaStream_t on, int times, Enqueue enqueue) {
+cudaGraphExec_t instantiate(cudaStream_t on, Enqueue enqueue) {
   cudaGraph_t graph = nullptr;
   cudaGraphExec_t executable = nullptr;
   must(cudaStreamBeginCapture(on, cudaStreamCaptureModeThreadLocal));
   enqueue();
   must(cudaStreamEndCapture(on, &graph));
   must(cudaGraphInstantiate(&executable, graph));
+  must(cudaGraphDestroy(graph));
+  return executable;
+}
+
+/// Captures `enqueue()` on a stream, and replays it `times` times.
+template <class Enqueue>
+void replay(cudaStream_t on, int times, Enqueue enqueue) {
+  cudaGraphExec_t executable = instantiate(on, enqueue);
   for (int i = 0; i < times; ++i) must(cudaGraphLaunch(executable, on));
   must(cudaStreamSynchronize(on));
   must(cudaGraphExecDestroy(executable));
-  must(cudaGraphDestroy(graph));
+}
+
+/// Once all work has completed.
+inline int64_t free_memory() {
+  size_t free = 0;
+  size_t total = 0;
+  must(cudaDeviceSynchronize());
+  must(cudaMemGetInfo(&free, &total));
+  return static_cast<int64_t>(free);
 }
 
 }  // namespace support
