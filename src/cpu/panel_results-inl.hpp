@@ -59,6 +59,21 @@ HWY_NOINLINE bool round_columns(const estimates& HWY_RESTRICT found, int width, 
   return any != 0;
 }
 
+/// The usual types of an integer result, without a branch for each.
+inline bool put_words(const estimates& HWY_RESTRICT found, int width, bool is_signed, int64_t* HWY_RESTRICT to,
+                      uint8_t* HWY_RESTRICT in_doubt) {
+  uint8_t any = 0;
+  for (int c = 0; c < width; ++c) {
+    int64_t sum = 0;
+    const bool is_known = result_writer{{&sum, dtype::int64}, nullptr}.try_put(found[c]);
+    const bool fits = is_known & (is_signed | (sum >= 0));
+    to[c] = sum;
+    in_doubt[c] |= fits ? 0 : 1;
+    any |= fits ? 0 : 1;
+  }
+  return any != 0;
+}
+
 /// A result that does not fit is left in doubt, for the exact path to report.
 inline bool put_integers(const estimates& found, int width, output to, uint8_t* in_doubt) {
   bool any = false;
@@ -85,6 +100,9 @@ inline bool decide_panel(const panel_totals& totals, int width, operation id, do
     case dtype::bfloat16: return round_columns<bfloat16>(found, width, static_cast<uint16_t*>(to.address), in_doubt);
     case dtype::float32: return round_columns<float>(found, width, static_cast<uint32_t*>(to.address), in_doubt);
     case dtype::float64: return round_columns<double>(found, width, static_cast<uint64_t*>(to.address), in_doubt);
+    case dtype::int64:
+    case dtype::uint64:
+      return put_words(found, width, to.type == dtype::int64, static_cast<int64_t*>(to.address), in_doubt);
     default: return put_integers(found, width, to, in_doubt);
   }
 }

@@ -60,18 +60,6 @@ struct running_total : estimate {
   }
 };
 
-/// Takes the ends of some later rows, if they `count`.
-HWY_INLINE void note_ends(panel_totals& totals, int c, bool counts, uint64_t lowest, int64_t lowest_row,
-                          uint64_t highest, int64_t highest_row) {
-  const bool is_first = totals.lowest_row[c] == INT64_MAX;
-  const bool is_lower = counts & (is_first | (lowest < totals.lowest[c]));
-  const bool is_higher = counts & (is_first | (highest > totals.highest[c]));
-  totals.lowest[c] = is_lower ? lowest : totals.lowest[c];
-  totals.lowest_row[c] = is_lower ? lowest_row : totals.lowest_row[c];
-  totals.highest[c] = is_higher ? highest : totals.highest[c];
-  totals.highest_row[c] = is_higher ? highest_row : totals.highest_row[c];
-}
-
 }  // namespace gridfold::detail::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -1,5 +1,5 @@
-// The quick way down the columns of a panel, for one with no gaps: a tile at a time, whose sums and ends stay in
-// registers. Highway compiles this once for each instruction set.
+// A panel is added a tile at a time, whose sums and ends stay in registers. Highway compiles this once for each
+// instruction set.
 #if defined(GRIDFOLD_PANEL_TILES_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef GRIDFOLD_PANEL_TILES_INL
 #undef GRIDFOLD_PANEL_TILES_INL
@@ -9,96 +9,49 @@
 
 #include <hwy/highway.h>
 
-#include <array>
-
-#include "cpu/panel_sums-inl.hpp"
-#include "gridfold/statistics/extremes.hpp"
+#include "cpu/nan_test-inl.hpp"
+#include "gridfold/cpu/panel_loops.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace gridfold::detail::HWY_NAMESPACE {
 
+inline constexpr int tile_rows = 16;
+inline constexpr int64_t nowhere = INT64_MAX;
+
 /// Up to 16 rows of `Width` columns of a panel.
 template <class T, int Width>
-class tile {
- public:
-  static constexpr int max_rows = 16;
+struct tile {
+  using bits = bits_of<T>;
 
-  HWY_INLINE tile(const panel& in, int row, int column)
-      : x_(static_cast<const T*>(in.values) + row * in.stride + column),
-        y_(in.second != nullptr ? static_cast<const T*>(in.second) + row * in.stride + column : x_),
-        stride_(in.stride),
-        rows_(least(in.rows - row, +max_rows)),
-        column_(column),
-        ahead_(start_of_share(in, row, column * rows_) + in.ahead) {}
+  const T* x;
+  const T* y;  ///< The other factors, or else the values again.
+  int64_t stride;
+  int rows;
+  int column;
+  const char* ahead;
+  const bits* is_number = nullptr;  ///< If it has been cleaned: 1 for each value that takes part, and 0 for a gap.
 
-  HWY_INLINE void add_sums(panel_totals& totals, bool /*is_paired*/, bool /*has_wide_result*/) const
-    requires(sizeof(T) == 8)
-  {
-    const panel_totals::choice wanted = totals.wanted;
-    const auto to_sum = [](running_total& sum, double x, double) { sum.add(x); };
-    const auto to_products = [](running_total& sum, double x, double y) { sum.add_product(x, y); };
-    if (wanted.sum && wanted.products && !totals.may_tie)
-      return add_each({&totals.sum, &totals.products}, to_sum, to_products);
-    if (wanted.sum && totals.may_tie)
-      add_each({&totals.sum}, [](running_total& sum, double x, double) { sum.add_carefully(x); });
-    if (wanted.sum && !totals.may_tie) add_each({&totals.sum}, to_sum);
-    if (wanted.products) add_each({&totals.products}, to_products);
-  }
+  HWY_INLINE tile(const panel& in, int row, int first)
+      : x(static_cast<const T*>(in.values) + row * in.stride + first),
+        y(in.second != nullptr ? static_cast<const T*>(in.second) + row * in.stride + first : x),
+        stride(in.stride),
+        rows(least(in.rows - row, +tile_rows)),
+        column(first),
+        ahead(start_of_share(in, row, first * rows) + in.ahead) {}
 
-  /// Narrow floats are first summed in plain doubles, and the range of their exponents tells whether that was exact.
-  HWY_INLINE void add_sums(panel_totals& totals, bool is_paired, bool has_wide_result) const
-    requires(sizeof(T) < 8)
-  {
-    const panel_totals::choice wanted = totals.wanted;
-    const int spare_bits = 53 - (32 - __builtin_clz(2 * rows_ - 1) - 1);
-    subtotals found;
-    const bool wants_squares = wanted.products && !is_paired;
-    const int bits = (wants_squares ? survey<true>(found) : survey<false>(found)) + format_of<T>().precision;
-    if (wanted.sum && bits <= spare_bits) {
-      add_subtotals(totals.sum, found.sums, 0);
-    } else if (wanted.sum) {
-      add_each({&totals.sum}, [](running_total& sum, double x, double) { sum.add(x); });
-    }
-    // Squares have one sign, so a subtotal of them that is not exact is at least near.
-    if (wants_squares && (2 * bits <= spare_bits || !has_wide_result)) {
-      add_subtotals(totals.products, found.squares, 2 * bits <= spare_bits ? 0 : rows_ * 0x1p-53);
-    } else if (wanted.products) {
-      add_each({&totals.products}, [](running_total& sum, double x, double y) { sum.add(x * y); });
+  /// Loops over the rows call this for each, which spreads the requests out. A bad address is harmless.
+  template <int Columns = Width>
+  HWY_INLINE void prefetch(int row, int first = 0) const {
+    for (size_t byte = 0; byte < Columns * sizeof(T); byte += 64) {
+      __builtin_prefetch(ahead + (first * rows + row * Columns) * sizeof(T) + byte);
     }
   }
 
-  /// False, with nothing added, if there is a NaN.
-  HWY_INLINE bool try_add_extremes(panel_totals& HWY_RESTRICT totals, ordering<T> order, int64_t first_row) const {
-    using key = bits_of<T>;
-    key lowest[Width];
-    key highest[Width];
-    key lowest_row[Width] = {};
-    key highest_row[Width] = {};
-    for (int c = 0; c < Width; ++c) lowest[c] = highest[c] = order.key(to_bits(x_[c]));
-    for (int row = 0; row < rows_; ++row) {
-      prefetch(row);
-#pragma GCC unroll 1
-      for (int c = 0; c < Width; ++c) {
-        const key next = order.key(to_bits(x_[row * stride_ + c]));
-        lowest_row[c] = next < lowest[c] ? static_cast<key>(row) : lowest_row[c];
-        highest_row[c] = next > highest[c] ? static_cast<key>(row) : highest_row[c];
-        lowest[c] = least(lowest[c], next);
-        highest[c] = greatest(highest[c], next);
-      }
-    }
-    if constexpr (float_element<T>) {
-      const key top = order.key(format_of<T>().infinity());
-      key has_nan = 0;
-#pragma GCC unroll 1
-      for (int c = 0; c < Width; ++c) has_nan |= (highest[c] > top) | (lowest[c] < static_cast<key>(~top));
-      if (has_nan != 0) return false;
-    }
-#pragma GCC unroll 1
-    for (int c = 0; c < Width; ++c) {
-      note_ends(totals, column_ + c, true, lowest[c], first_row + lowest_row[c], highest[c],
-                first_row + highest_row[c]);
-    }
-    return true;
+  /// Calls `use(takes_part)`, where `takes_part(row, c)` is a constant if there can be no gaps.
+  template <class Use>
+  HWY_INLINE auto with_gaps(Use use) const {
+    if (is_number == nullptr) return use([](int /*row*/, int /*c*/) { return true; });
+    return use([flags = is_number](int row, int c) { return flags[row * Width + c] != 0; });
   }
 
  private:
@@ -108,112 +61,72 @@ class tile {
     return reinterpret_cast<const char*>(static_cast<const T*>(in.values) + (row + whole_rows) * in.stride +
                                          (before - whole_rows * in.width));
   }
+};
 
-  /// Loops over the rows call this for each, which spreads the requests out. A bad address is harmless.
-  template <int Columns = Width>
-  HWY_INLINE void prefetch(int row, int first = 0) const {
-    for (size_t byte = 0; byte < Columns * sizeof(T); byte += 64) {
-      __builtin_prefetch(ahead_ + (first * rows_ + row * Columns) * sizeof(T) + byte);
-    }
-  }
+/// Room for a tile whose NaNs and masked values are gaps, which add nothing to a sum, and whose bools are 0 or 1.
+template <class T, int Width>
+class tile_cleaner {
+  using bits = bits_of<T>;
 
-  static constexpr int strip = least(Width, 16);
-
-  struct subtotals {
-    double sums[Width];
-    double squares[Width];
-  };
-
-  /// Sums in plain doubles. Returns the binades from the least value that is not zero to the greatest.
-  template <bool WithSquares>
-  HWY_INLINE int survey(subtotals& HWY_RESTRICT found) const {
-    using bits = bits_of<T>;
-    bits highest[strip] = {};
-    bits lowest[strip];
-    std::fill_n(lowest, strip, ~bits{0});
-    double sums[Width];
-    double squares[Width];
-    std::fill_n(sums, Width, -0.0);
-    std::fill_n(squares, Width, 0);
-    for (int row = 0; row < rows_; ++row) {
-      prefetch(row);
-      const T* const line = x_ + row * stride_;
-#pragma GCC unroll 4
-      for (int first = 0; first < Width; first += strip) {
+ public:
+  /// It also takes the census. `keep` is the tile's first flag, or null.
+  HWY_INLINE tile<T, Width> clean(tile<T, Width> in, const uint8_t* keep, dtype type, int64_t first_row,
+                                  panel_totals& HWY_RESTRICT totals) {
+    static constexpr uint8_t no_flags[Width] = {};
+    const bool is_paired = in.y != in.x;
+    const bits most = type == dtype::boolean ? 1 : ~bits{0};
+    const uint8_t flip = keep == nullptr ? 1 : 0;
+    bits numbers[Width] = {};
+    bits nans[Width] = {};
+    bits before_nan[Width] = {};
+    for (int row = 0; row < in.rows; ++row) {
+      in.prefetch(row);
+      const T* HWY_RESTRICT const x = in.x + row * in.stride;
+      const T* HWY_RESTRICT const y = in.y + row * in.stride;
+      const uint8_t* HWY_RESTRICT const flags = keep != nullptr ? keep + row * in.stride : no_flags;
+      bits is_kept[Width];
 #pragma GCC unroll 1
-        for (int c = 0; c < strip; ++c) {
-          const auto magnitude = static_cast<bits>(to_bits(line[first + c]) << 1);
-          highest[c] = greatest(highest[c], magnitude);
-          lowest[c] = least(lowest[c], static_cast<bits>(magnitude - 1));  // Taking 1 sends zeros to the far end.
-        }
-      }
+      for (int c = 0; c < Width; ++c) is_kept[c] = (flags[c] | flip) != 0 ? 1 : 0;
+#pragma GCC unroll 1
       for (int c = 0; c < Width; ++c) {
-        const double x = to_double(line[c]);
-        sums[c] += x;
-        if (WithSquares) squares[c] += x * x;
+        const bits is_nan = is_kept[c] & (holds_nan<T>(to_bits(x[c])) | holds_nan<T>(to_bits(y[c])));
+        const bits counts = is_kept[c] ^ is_nan;
+        is_number_[row * Width + c] = counts;
+        x_[row * Width + c] = filled(x[c], counts, most, minus_zero);
+        numbers[c] += counts;
+        nans[c] += is_nan;
+        before_nan[c] += nans[c] == 0 ? 1 : 0;
       }
-    }
-    std::copy_n(sums, Width, found.sums);
-    if (WithSquares) std::copy_n(squares, Width, found.squares);
-    bits top = 0;
-    bits bottom = ~bits{0};
 #pragma GCC unroll 1
-    for (int c = 0; c < strip; ++c) {
-      top = greatest(top, highest[c]);
-      bottom = least(bottom, lowest[c]);
+      for (int c = 0; is_paired && c < Width; ++c)
+        y_[row * Width + c] = filled(y[c], is_number_[row * Width + c], most, 0);
     }
-    return (top >> format_of<T>().precision) - (bottom >> format_of<T>().precision);
-  }
-
-  HWY_INLINE void add_subtotals(panel_totals::sums& HWY_RESTRICT sums, const double* HWY_RESTRICT subtotal,
-                                double relative_error) const {
-#pragma GCC unroll 1
-    for (int c = 0; c < Width; ++c) {
-      running_total sum = running_total::in(sums, column_ + c);
-      sum.add(subtotal[c]);
-      sum.doubt += relative_error != 0 ? subtotal[c] * relative_error : 0;
-      sum.store(sums, column_ + c);
-    }
-  }
-
-  /// Gives each value to each of the sums, in that sum's own way.
-  template <class... Add>
-  HWY_INLINE void add_each(const std::array<panel_totals::sums*, sizeof...(Add)>& sums, Add... add) const {
-    constexpr size_t count = sizeof...(Add);
-    for (int first = 0; first < Width; first += strip) {
-      struct {
-        double head[strip];
-        double tail[strip];
-        double doubt[strip];
-      } held[count];
-      for (size_t i = 0; i < count; ++i) {
-        for (int c = 0; c < strip; ++c) running_total::in(*sums[i], column_ + first + c).store(held[i], c);
-      }
-      for (int row = 0; row < rows_; ++row) {
-        prefetch<strip>(row, first);
-        const auto add_row = [&](auto& to, auto add_one) {
-#pragma GCC unroll 2
-          for (int c = 0; c < strip; ++c) {
-            running_total sum = running_total::in(to, c);
-            add_one(sum, to_double(x_[row * stride_ + first + c]), to_double(y_[row * stride_ + first + c]));
-            sum.store(to, c);
-          }
-        };
-        size_t next = 0;
-        (add_row(held[next++], add), ...);
-      }
-      for (size_t i = 0; i < count; ++i) {
-        for (int c = 0; c < strip; ++c) running_total::in(held[i], c).store(*sums[i], column_ + first + c);
+    for (int c = 0; c < Width; ++c) totals.numbers[in.column + c] += static_cast<int>(numbers[c]);
+    if constexpr (float_element<T>) {
+      for (int c = 0; c < Width; ++c) totals.nans[in.column + c] += static_cast<int>(nans[c]);
+      for (int c = 0; totals.wanted.extremes && c < Width; ++c) {
+        int64_t& row = totals.nan_row[in.column + c];
+        row = least<int64_t>(row, nans[c] != 0 ? first_row + before_nan[c] : nowhere);
       }
     }
+    in.x = x_;
+    in.y = is_paired ? y_ : x_;
+    in.stride = Width;
+    in.is_number = is_number_;
+    return in;
   }
 
-  const T* x_;
-  const T* y_;
-  int64_t stride_;
-  int rows_;
-  int column_;
-  const char* ahead_;
+ private:
+  static constexpr bits minus_zero = float_element<T> ? bits{1} << (8 * sizeof(T) - 1) : 0;
+
+  HWY_INLINE static T filled(T value, bits counts, bits most, bits gap) {
+    const bits plain = sizeof(T) == 1 ? least(to_bits(value), most) : to_bits(value);
+    return bit_cast<T>(counts != 0 ? plain : gap);
+  }
+
+  alignas(64) T x_[tile_rows * Width];
+  alignas(64) T y_[tile_rows * Width];
+  alignas(64) bits is_number_[tile_rows * Width];
 };
 
 }  // namespace gridfold::detail::HWY_NAMESPACE

@@ -12,6 +12,7 @@
 #include <optional>
 
 #include "cpu/float_redo-inl.hpp"
+#include "cpu/nan_test-inl.hpp"
 #include "gridfold/statistics/counts.hpp"
 #include "gridfold/statistics/exponentials.hpp"
 #include "gridfold/statistics/extremes.hpp"
@@ -57,16 +58,6 @@ void add_integers(const block<U>& in, Total& total) {
   for (int i = 0; i < sum.parts; ++i) total.finite.add(sum.piece(i));
   total.tallies[terms] += in.size;
   total.tallies[zero_is_positive] = 1;
-}
-
-/// NaN tests in T's own width, which is what lets narrow loops vectorise well.
-template <class T>
-HWY_INLINE bool holds_nan(bits_of<T> bits) {
-  if constexpr (float_element<T>) {
-    return static_cast<bits_of<T>>(bits << 1) > static_cast<bits_of<T>>(format_of<T>().infinity() << 1);
-  } else {
-    return false;
-  }
 }
 
 /// The position of the first value that passes `test`, of which there must be one.

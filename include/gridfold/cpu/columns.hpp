@@ -75,7 +75,7 @@ class columns {
   void merge(int to, const columns& later, int from) {
     loops_.merge(*totals_, to, *later.totals_, from);
     totals_->looks_for_nans |= later.totals_->looks_for_nans;
-    merge_others(to, later, from);
+    merge_folds(to, later, from);
     if (!totals_->wanted.extremes) return;
     const auto both = widest::merge(extremes_of<uint64_t>(to), later.extremes_of<uint64_t>(from));
     totals_->lowest_row[to] = both.lowest_index;
@@ -97,7 +97,7 @@ class columns {
 
  protected:
   virtual void clear(int width) = 0;
-  virtual void merge_others(int to, const columns& later, int from) = 0;
+  virtual void merge_folds(int to, const columns& later, int from) = 0;
 
   template <class T>
   typename extremes_statistic<T>::total extremes_of(int c) const {

@@ -27,33 +27,33 @@ class job_columns<Job, type_list<Statistics...>> final : public columns {
   using T = typename Job::value;
   using encoding = typename Job::encoding;
   using extremes = extremes_statistic<encoding>;
+  using counts = counts_statistic<encoding>;
+  using product = running_product_statistic<encoding>;
   using summary = group_summary<Job>;
 
   template <class Statistic>
   static constexpr bool has = Job::statistics::template contains<Statistic>;
 
-  /// The others are merged a value at a time.
-  template <class Statistic>
-  static constexpr bool has_loop = summed<Statistic> || std::same_as<Statistic, extremes>;
   static constexpr bool has_census = (!folded<Statistics> || ...);
-  static constexpr bool has_others = (!has_loop<Statistics> || ...);
+  static constexpr bool has_folds = (folded<Statistics> || ...);
 
  public:
   explicit job_columns(const Job& job)
-      : columns({has<sum_statistic<encoding>>, has<products_statistic<encoding>>, Job::has_second_pass, has<extremes>}),
+      : columns({has<sum_statistic<encoding>>, has<products_statistic<encoding>>, Job::has_second_pass, has<extremes>,
+                 has<counts>, has<product>}),
         job_(job) {
     job_.faults = &faults;
   }
 
   void add(const panel& values) override {
     if constexpr (has_census) loops().add(totals(), values, job_.settings);
-    for (int row = 0; has_others && row < values.rows; ++row) {
+    for (int row = 0; has_folds && row < values.rows; ++row) {
       for (int c = 0; c < values.width; ++c) {
         const int64_t at = row * values.stride + c;
         if (values.keep != nullptr && values.keep[at] == 0) continue;
         T value = value_at(static_cast<const T*>(values.values), at, at);
         if constexpr (std::same_as<T, uint8_t>) value = job_.settings.type == dtype::boolean ? value != 0 : value;
-        if (!job_.settings.skip_nan || !is_nan(value)) (add_one<Statistics>(get<Statistics>(others_[c]), value), ...);
+        if (!job_.settings.skip_nan || !is_nan(value)) (fold_one<Statistics>(get<Statistics>(folds_[c]), value), ...);
       }
     }
   }
@@ -88,14 +88,14 @@ class job_columns<Job, type_list<Statistics...>> final : public columns {
 
  protected:
   void clear([[maybe_unused]] int width) override {
-    if constexpr (has_others) others_.assign(width, summary::of(census{}, identity<Statistics>()...));
+    if constexpr (has_folds) folds_.assign(width, summary::of(census{}, identity<Statistics>()...));
   }
 
-  void merge_others(int to, const columns& later, int from) override {
+  void merge_folds(int to, const columns& later, int from) override {
     const auto one = [&]<class Statistic>(type_list<Statistic>) {
-      if constexpr (!has_loop<Statistic>) {
-        const summary& next = static_cast<const job_columns&>(later).others_[from];
-        merge_on_cpu<Statistic>(job_, get<Statistic>(others_[to]), get<Statistic>(next));
+      if constexpr (folded<Statistic>) {
+        const summary& next = static_cast<const job_columns&>(later).folds_[from];
+        merge_on_cpu<Statistic>(job_, get<Statistic>(folds_[to]), get<Statistic>(next));
       }
     };
     (one(type_list<Statistics>{}), ...);
@@ -112,11 +112,26 @@ class job_columns<Job, type_list<Statistics...>> final : public columns {
   }
 
   template <class Statistic, class Total>
-  void add_one(Total& total, const T& value) const {
+  void fold_one(Total& total, const T& value) const {
     if constexpr (folded<Statistic>) {
       merge_on_cpu<Statistic>(job_, total, static_cast<Total>(value));
-    } else if constexpr (!has_loop<Statistic>) {
-      total = Statistic::merge(total, Statistic::of(detail::bit_cast<encoding>(value), 0, job_.settings.type));
+    }
+  }
+
+  /// The total of a statistic that needs no rounding.
+  template <class Statistic>
+  auto totals_of(type_list<Statistic> /*statistic*/, int c) const {
+    using result = record<entry<Statistic, typename Statistic::total>>;
+    [[maybe_unused]] const int64_t nans = job_.settings.skip_nan ? 0 : static_cast<int64_t>(totals().nans[c]);
+    if constexpr (std::same_as<Statistic, extremes>) {
+      return result{extremes_of<encoding>(c)};
+    } else if constexpr (std::same_as<Statistic, counts>) {
+      return result{
+          {static_cast<int64_t>(totals().numbers[c]) + nans, static_cast<int64_t>(totals().nonzero[c]) + nans}};
+    } else if constexpr (float_element<encoding>) {
+      return result{nans != 0 ? float_product{__builtin_nan(""), 0} : totals().real_product[c]};
+    } else {
+      return result{totals().whole_product[c]};
     }
   }
 
@@ -137,11 +152,11 @@ class job_columns<Job, type_list<Statistics...>> final : public columns {
       if (try_census(task, c, out)) continue;
       if constexpr (std::same_as<Operation, logsumexp>) {
         if (!loops().decide_logsumexp(totals(), c, job_.settings, out.to)) any = (in_doubt[c] = 1) != 0;
-      } else if constexpr (Operation::template statistics<encoding>::template contains<extremes>) {
-        const record<entry<extremes, typename extremes::total>> ends{extremes_of<encoding>(c)};
-        task.op.template finish<encoding>(ends, job_.settings, out);
+      } else if constexpr (folded<Operation>) {
+        task.op.template finish<encoding>(folds_[c], job_.settings, out);
       } else if constexpr (!on_sums<Operation>) {
-        task.op.template finish<encoding>(others_[c], job_.settings, out);
+        task.op.template finish<encoding>(totals_of(typename Operation::template statistics<encoding>{}, c),
+                                          job_.settings, out);
       }
     }
     return any;
@@ -172,7 +187,7 @@ class job_columns<Job, type_list<Statistics...>> final : public columns {
   }
 
   Job job_;
-  std::vector<summary> others_;
+  std::vector<summary> folds_;
 };
 
 }  // namespace gridfold::detail

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gridfold/ops/operation.hpp"
+#include "gridfold/statistics/running_product.hpp"
 
 namespace gridfold::detail {
 
@@ -17,7 +18,7 @@ struct panel {
   int64_t ahead = 0;  ///< In bytes, from each value to one that will soon be wanted.
 };
 
-/// The built-in statistics that have vector loops, for each column.
+/// The built-in statistics, for each column.
 struct panel_totals {
   static constexpr int max_width = 1024;
 
@@ -37,6 +38,8 @@ struct panel_totals {
     bool products;
     bool exponentials;
     bool extremes;
+    bool counts;
+    bool product;
   } wanted;
 
   /// Otherwise the sums take floats as they come, which is faster, and a NaN spoils them.
@@ -55,6 +58,11 @@ struct panel_totals {
   column<int64_t> lowest_row;
   column<int64_t> highest_row;
   column<int64_t> nan_row;
+
+  // These leave out the NaNs that `nans` counts.
+  column<double> nonzero;
+  column<float_product> real_product;
+  column<integer_product> whole_product;
 };
 
 /// The loops for one instruction set.
@@ -65,7 +73,7 @@ struct panel_loops {
   /// Whether a NaN has been counted, or has spoilt a sum.
   bool (*has_nans)(const panel_totals& totals, int width);
 
-  /// Adds column `from` of `later`'s census and sums to column `to`.
+  /// Adds column `from` of `later` to column `to`, but for the extremes.
   void (*merge)(panel_totals& totals, int to, const panel_totals& later, int from);
 
   /// Writes adjacent results of an operation that is on sums. Where one is in doubt, or the group has a NaN or no
