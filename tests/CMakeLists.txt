@@ -16,9 +16,10 @@ target_link_libraries(gridfold_contract PUBLIC gridfold_test_support)
 
 include(GoogleTest)
 function(gridfold_test_program name)
-  add_executable(${name} ${ARGN})
+  cmake_parse_arguments(PARSE_ARGV 1 tests ALONE "" "")
+  add_executable(${name} ${tests_UNPARSED_ARGUMENTS})
   target_link_libraries(${name} PRIVATE gridfold_test_support)
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES RUN_SERIAL ${tests_ALONE})
 endfunction()
 
 gridfold_test_program(gridfold-test arguments_test.cpp backends.cpp cpu_test.cpp long_arrays_test.cpp plan_test.cpp
@@ -53,7 +54,7 @@ if(GRIDFOLD_CUDA)
   target_link_libraries(gridfold-test-device PRIVATE gridfold::device)
   target_compile_options(gridfold-test-device PRIVATE --extended-lambda)
 
-  gridfold_test_program(gridfold-test-stress stress/crowd_test.cu stress/menu.cpp stress/recovery_test.cu)
+  gridfold_test_program(gridfold-test-stress ALONE stress/crowd_test.cu stress/menu.cpp stress/recovery_test.cu)
   target_link_libraries(gridfold-test-stress PRIVATE gridfold::device)
 
   gridfold_test_program(gridfold-test-groups groups/gpu_test.cu)

@@ -1,5 +1,6 @@
 // The back ends of the main test program.
 #include "support/contract.hpp"
+#include "support/float_modes.hpp"
 #include "support/host_lanes.hpp"
 
 namespace gf = gridfold;
@@ -9,6 +10,7 @@ std::vector<support::backend> support::backends() {
   for (const std::string& target : gf::cpu_targets()) {
     all.push_back({"cpu_" + target, false, [target](const auto& values, auto requests) {
                      gf::use_cpu_target(target);
+                     const next_float_modes modes;
                      gf::dynamic::reduce(gf::cpu{}, values, requests);
                    }});
   }

@@ -3,15 +3,11 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <cfenv>
 #include <deque>
 #include <numeric>
 #include <thread>
 
-#ifdef __x86_64__
-#include <xmmintrin.h>
-#endif
-
+#include "support/float_modes.hpp"
 #include "template_tests.hpp"
 
 namespace template_tests {
@@ -59,18 +55,11 @@ TEST(cpu, the_callers_float_modes_neither_matter_nor_change) {
   const std::vector<double> thirds = {1, 0x1p-54, 0, 0.1};
   const auto ops = gf::fuse(gf::sum{}, gf::stddev{}, gf::logsumexp{});
   const auto expected = gf::reduce(gf::cpu{}, thirds, ops);
-  for (const int mode : {FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO}) {
-    std::fenv_t usual;
-    std::fegetenv(&usual);
-    std::fesetround(mode);
-#ifdef __x86_64__
-    _mm_setcsr(_mm_getcsr() | 0x8040);  // Flush to zero, and denormals are zero.
-#endif
-    const float tiny = gf::reduce(gf::cpu{2}, values, gf::sum{});
-    const auto got = gf::reduce(gf::cpu{}, thirds, ops);
-    const int mode_after = std::fegetround();
-    std::fesetenv(&usual);
-    EXPECT_EQ(mode_after, mode);
+  for (int turn = 0; turn < 8; ++turn) {
+    const auto [tiny, got] = [&] {
+      const support::next_float_modes modes;
+      return std::pair(gf::reduce(gf::cpu{2}, values, gf::sum{}), gf::reduce(gf::cpu{}, thirds, ops));
+    }();
     EXPECT_EQ(tiny, 600000 * 0x1p-149F);
     EXPECT_EQ(got, expected);
   }

@@ -6,6 +6,7 @@
 #include <gmock/gmock.h>
 
 #include "accumulator/stream.hpp"
+#include "support/float_modes.hpp"
 
 namespace support {
 namespace {
@@ -42,8 +43,10 @@ TEST_P(accumulators, chunks_in_any_order_merged_and_saved_give_the_oracles_resul
     std::vector parts(1 + random() % 3, accumulator(stream.kind()));
     for (const size_t i : order)
       stream.add(parts[random() % parts.size()], somewhere(), cuts[i], cuts[i + 1], true, random);
-    for (size_t i = 1; i < parts.size(); ++i)
+    for (size_t i = 1; i < parts.size(); ++i) {
+      const next_float_modes modes;
       parts[0].merge(i == 1 ? accumulator::from_bytes(parts[i].to_bytes()) : parts[i]);
+    }
     stream.expect_right(parts[0], somewhere());
     expect_as_one_chunk(stream, parts[0], random);
     stream.expect_right(accumulator::from_bytes(parts[0].to_bytes()), false);

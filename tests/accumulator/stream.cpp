@@ -1,6 +1,7 @@
 #include "accumulator/stream.hpp"
 
 #include "groups/problem.hpp"
+#include "support/float_modes.hpp"
 
 namespace support {
 
@@ -53,6 +54,7 @@ void drawn_stream::add(gf::dynamic::accumulator& to, bool on_gpu, int64_t begin,
                                   shape,
                                   {}};
   const auto start = gives_start ? std::optional(kind_.by_columns ? begin : begin * width_) : std::nullopt;
+  const next_float_modes modes;
   on_gpu ? to.add(gf::gpu{}, chunk, start) : to.add(gf::cpu{}, chunk, start);
 }
 
@@ -70,6 +72,7 @@ void drawn_stream::expect_right(const gf::dynamic::accumulator& totals, bool on_
   const int64_t groups = kind_.by_columns ? width_ : 1;
   ASSERT_EQ(totals.results(), groups);
   const answers got = collect(on_gpu, questions_, groups, [&](auto requests, gf::status* faults) {
+    const next_float_modes modes;
     on_gpu ? reduce_into(gf::gpu{}, totals, requests, faults) : reduce(gf::cpu{}, totals, requests, faults);
   });
   bool overflows = false;

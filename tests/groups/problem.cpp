@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "support/float_modes.hpp"
+
 namespace support {
 namespace {
 
@@ -219,6 +221,7 @@ answers ask(bool gpu, const grouped_problem& given, const std::vector<question>&
     all.by.run_count = reinterpret_cast<int64_t*>(place(extents(1), sizeof(int64_t)));
   }
   return collect(gpu, questions, groups, [&](auto requests, gf::status* faults) {
+    const next_float_modes modes;
     gpu ? gf::dynamic::reduce_into(gf::gpu{}, all, requests, faults)
         : gf::dynamic::reduce(gf::cpu{}, all, requests, faults);
   });
