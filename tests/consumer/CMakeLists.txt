@@ -1,4 +1,4 @@
-# A project that uses an installed gridfold.
+# A project that uses an installed gridfold, or fetches it from GRIDFOLD_URL.
 cmake_minimum_required(VERSION 3.25)
 project(consumer CXX)
 
@@ -7,7 +7,13 @@ check_language(CUDA)
 if(CMAKE_CUDA_COMPILER)
   enable_language(CUDA)
 endif()
-find_package(gridfold 0.1 REQUIRED)
+if(GRIDFOLD_URL)
+  include(FetchContent)
+  FetchContent_Declare(gridfold GIT_REPOSITORY ${GRIDFOLD_URL} GIT_TAG main)
+  FetchContent_MakeAvailable(gridfold)
+else()
+  find_package(gridfold 0.1 REQUIRED)
+endif()
 
 add_executable(first_sum ../../examples/first_sum.cpp)
 target_link_libraries(first_sum PRIVATE gridfold::gridfold)

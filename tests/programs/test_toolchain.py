@@ -1,19 +1,10 @@
-"""What compilers and CMake make of the library."""
+"""What compilers make of the library."""
 
 import re
-import shutil
 import subprocess
-import sys
 
 import pytest
-
-needs_nvcc = pytest.mark.skipif(shutil.which("nvcc") is None, reason="no nvcc")
-
-
-def call(*command):
-    result = subprocess.run([str(word) for word in command], capture_output=True, text=True, check=False)
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout
+from commands import call, needs_nvcc
 
 
 def nvcc_command(root, tmp_path, body):
@@ -25,36 +16,6 @@ def nvcc_command(root, tmp_path, body):
 def nvcc_errors(root, tmp_path, body, *flags):
     command = [*nvcc_command(root, tmp_path, body), "-o", tmp_path / "o", *flags]
     return subprocess.run(command, capture_output=True, text=True, check=False).stderr
-
-
-def test_an_installed_package_serves_another_project(root, build, tmp_path):
-    call("cmake", "--install", build, "--prefix", tmp_path / "prefix")
-    call("cmake", "-S", root / "tests/consumer", "-B", tmp_path / "b", f"-DCMAKE_PREFIX_PATH={tmp_path / 'prefix'}")
-    call("cmake", "--build", tmp_path / "b", "-j2")
-    assert call(tmp_path / "b/first_sum").startswith("3 ")
-    assert call(tmp_path / "prefix/bin/gridfold", "info").startswith("gridfold")
-    for program in ("own_operator", "nested_sum"):
-        assert (tmp_path / "b" / program).exists() == (shutil.which("nvcc") is not None)
-
-
-def test_an_sdist_builds_without_cuda_and_its_wheel_needs_only_numpy(root, tmp_path, monkeypatch):
-    monkeypatch.delenv("PYTHONPATH", raising=False)
-    monkeypatch.setenv("SKBUILD_CMAKE_DEFINE", "GRIDFOLD_CUDA=OFF")
-    call(sys.executable, "-m", "build", "--outdir", tmp_path, root)
-    call(sys.executable, "-m", "venv", tmp_path / "venv")
-    programs = tmp_path / "venv/bin"
-    call(programs / "pip", "install", *tmp_path.glob("*.whl"))
-    assert [line.partition("=")[0].split()[0] for line in call(programs / "pip", "freeze").splitlines()] == [
-        "gridfold",
-        "numpy",
-    ]
-    assert call(programs / "python", "-c", "import gridfold; print(gridfold.sum([1e20, 3, -1e20]))") == "3.0\n"
-    assert "this build has no CUDA support" in call(programs / "gridfold", "info")
-
-    (package,) = (tmp_path / "venv/lib").glob("python*/site-packages/gridfold")
-    assert {"py.typed", "_core.pyi"} <= {path.name for path in package.iterdir()}
-    for line in call("ldd", package / "lib/libgridfold.so").splitlines():
-        assert "libhwy" not in line or str(package) in line
 
 
 def test_every_plain_header_compiles_alone(root):
