@@ -17,6 +17,27 @@ HWY_BEFORE_NAMESPACE();
 namespace gridfold::detail::HWY_NAMESPACE {
 namespace {
 
+void clean_bools(const uint8_t* HWY_RESTRICT from, int count, uint8_t* HWY_RESTRICT to) {
+  for (int i = 0; i < count; ++i) to[i] = from[i] != 0 ? 1 : 0;
+}
+
+template <class T>
+void widen_all(const T* HWY_RESTRICT from, int count, float* HWY_RESTRICT to) {
+  int i = 0;
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2  // Where Highway emulates the instruction, it loses infinities and NaNs.
+  if constexpr (std::same_as<T, float16>) {
+    const hn::ScalableTag<float> floats;
+    const hn::Rebind<hwy::float16_t, decltype(floats)> halves;
+    for (const auto lanes = static_cast<int>(hn::Lanes(floats)); i + lanes <= count; i += lanes) {
+      __builtin_prefetch(from + i + block<T>::max_size);
+      const auto some = hn::LoadU(halves, reinterpret_cast<const hwy::float16_t*>(from + i));
+      hn::StoreU(hn::PromoteTo(floats, some), floats, to + i);
+    }
+  }
+#endif
+  for (; i < count; ++i) to[i] = ieee::widen(from[i]);
+}
+
 template <class T>
 class block_feeder {
  public:
@@ -41,12 +62,10 @@ class block_feeder {
       if (chunk_.offsets != nullptr) next = {next.values, next.second, size, chunk_.first, chunk_.offsets + at};
       if constexpr (std::same_as<T, uint8_t>) {
         if (settings_.type == dtype::boolean) {
-          add_converted<uint8_t>(
-              next, [](uint8_t byte) { return byte != 0; },
-              [&](const block<T>& in) {
-                add(in);
-                extremes_.find_indices();
-              });
+          add_converted<uint8_t>(next, clean_bools, [&](const block<T>& in) {
+            add(in);
+            extremes_.find_indices();
+          });
           continue;
         }
       }
@@ -70,10 +89,8 @@ class block_feeder {
   void add_converted(const block<T>& in, Convert convert, Use use) {
     To x[block<T>::max_size];
     To y[block<T>::max_size];
-    for (int i = 0; i < in.size; ++i) x[i] = convert(in.values[i]);
-    if (is_paired()) {
-      for (int i = 0; i < in.size; ++i) y[i] = convert(in.second[i]);
-    }
+    convert(in.values, in.size, x);
+    if (is_paired()) convert(in.second, in.size, y);
     use(block<To>{x, is_paired() ? y : x, in.size, in.first, in.offsets});
   }
 
@@ -94,8 +111,7 @@ class block_feeder {
     if constexpr (!float_element<T>) {
       is_signed_integer(settings_.type) ? add_integer_sums<std::make_signed_t<T>>(in) : add_integer_sums<T>(in);
     } else if constexpr (sizeof(T) == 2) {
-      add_converted<float>(
-          in, [](T value) { return ieee::widen(value); }, [&](const block<float>& wide) { add_float_sums(wide); });
+      add_converted<float>(in, widen_all<T>, [&](const block<float>& wide) { add_float_sums(wide); });
     } else {
       add_float_sums(in);
     }

@@ -49,7 +49,13 @@ template <class T, int Width>
 HWY_NOINLINE bool try_add(panel_totals& totals, const tile<T, Width>& values, int64_t first_row,
                           const settings& settings) {
   const panel_totals::choice wanted = totals.wanted;
-  if (wanted.extremes && !try_add_extremes(totals, values, ordering<T>(settings.type), first_row)) return false;
+  if (wanted.extremes) {
+    const ordering<T> order(settings.type);
+    const bool finds_rows = settings.finds_lowest || settings.finds_highest;
+    if (!(finds_rows ? try_add_extremes<true>(totals, values, order, first_row)
+                     : try_add_extremes<false>(totals, values, order, first_row)))
+      return false;
+  }
   if (wanted.sum || wanted.products) tile_sums(values).add_to(totals, settings);
   if (wanted.counts) count_nonzero(totals, values);
   if (wanted.product) multiply(totals, values, settings.type);

@@ -18,6 +18,12 @@ namespace gridfold::detail::HWY_NAMESPACE {
 inline constexpr int tile_rows = 16;
 inline constexpr int64_t nowhere = INT64_MAX;
 
+/// With no branch for the compiler to prefer to a vector's lanes.
+template <class Bits>
+HWY_INLINE Bits blend(Bits mask, Bits where_set, Bits elsewhere) {
+  return static_cast<Bits>((where_set & mask) | (elsewhere & ~mask));
+}
+
 /// Up to 16 rows of `Width` columns of a panel.
 template <class T, int Width>
 struct tile {
@@ -47,11 +53,11 @@ struct tile {
     }
   }
 
-  /// Calls `use(takes_part)`, where `takes_part(row, c)` is a constant if there can be no gaps.
+  /// Calls `use(present)`, where `present(row, c)` has all bits set, or for a gap none. It is a constant if it can be.
   template <class Use>
   HWY_INLINE auto with_gaps(Use use) const {
-    if (is_number == nullptr) return use([](int /*row*/, int /*c*/) { return true; });
-    return use([flags = is_number](int row, int c) { return flags[row * Width + c] != 0; });
+    if (is_number == nullptr) return use([](int /*row*/, int /*c*/) { return static_cast<bits>(~bits{0}); });
+    return use([flags = is_number](int row, int c) { return static_cast<bits>(-flags[row * Width + c]); });
   }
 
  private:
@@ -89,7 +95,7 @@ class tile_cleaner {
       for (int c = 0; c < Width; ++c) is_kept[c] = (flags[c] | flip) != 0 ? 1 : 0;
 #pragma GCC unroll 1
       for (int c = 0; c < Width; ++c) {
-        const bits is_nan = is_kept[c] & (holds_nan<T>(to_bits(x[c])) | holds_nan<T>(to_bits(y[c])));
+        const bits is_nan = is_kept[c] & (bits{holds_nan<T>(to_bits(x[c]))} | bits{holds_nan<T>(to_bits(y[c]))});
         const bits counts = is_kept[c] ^ is_nan;
         is_number_[row * Width + c] = counts;
         x_[row * Width + c] = filled(x[c], counts, most, minus_zero);
@@ -121,7 +127,7 @@ class tile_cleaner {
 
   HWY_INLINE static T filled(T value, bits counts, bits most, bits gap) {
     const bits plain = sizeof(T) == 1 ? least(to_bits(value), most) : to_bits(value);
-    return bit_cast<T>(counts != 0 ? plain : gap);
+    return bit_cast<T>(blend<bits>(-counts, plain, gap));
   }
 
   alignas(64) T x_[tile_rows * Width];

@@ -15,8 +15,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace gridfold::detail::HWY_NAMESPACE {
 
-/// False, with nothing added, if there is a NaN.
-template <class T, int Width>
+/// False, with nothing added, if there is a NaN. Without `FindsRows` it leaves the rows of the ends as they were.
+template <bool FindsRows, class T, int Width>
 HWY_INLINE bool try_add_extremes(panel_totals& HWY_RESTRICT totals, const tile<T, Width> in, ordering<T> order,
                                  int64_t first_row) {
   using key = bits_of<T>;
@@ -26,19 +26,20 @@ HWY_INLINE bool try_add_extremes(panel_totals& HWY_RESTRICT totals, const tile<T
   key highest_row[Width] = {};
   std::fill_n(lowest, Width, ~key{0});
   std::fill_n(lowest_row, Width, tile_rows);
-  in.with_gaps([&](auto takes_part) {
+  in.with_gaps([&](auto present) {
     // Backwards, so that the first of equals is the last to be taken.
     for (int row = in.rows - 1; row >= 0; --row) {
       in.prefetch(in.rows - 1 - row);
 #pragma GCC unroll 1
       for (int c = 0; c < Width; ++c) {
         const key next = order.key(to_bits(in.x[row * in.stride + c]));
-        const bool is_lowest = takes_part(row, c) & (next <= lowest[c]);
-        const bool is_highest = takes_part(row, c) & (next >= highest[c]);
-        lowest_row[c] = is_lowest ? static_cast<key>(row) : lowest_row[c];
-        highest_row[c] = is_highest ? static_cast<key>(row) : highest_row[c];
-        lowest[c] = is_lowest ? next : lowest[c];
-        highest[c] = is_highest ? next : highest[c];
+        const key counts = present(row, c);
+        if constexpr (FindsRows) {
+          lowest_row[c] = blend<key>(-key{next <= lowest[c]} & counts, row, lowest_row[c]);
+          highest_row[c] = blend<key>(-key{next >= highest[c]} & counts, row, highest_row[c]);
+        }
+        lowest[c] = least<key>(lowest[c], next | ~counts);
+        highest[c] = greatest<key>(highest[c], next & counts);
       }
     }
   });
@@ -52,13 +53,15 @@ HWY_INLINE bool try_add_extremes(panel_totals& HWY_RESTRICT totals, const tile<T
 #pragma GCC unroll 1
   for (int c = 0; c < Width; ++c) {
     const int at = in.column + c;
-    const bool is_first = totals.lowest_row[at] == nowhere;
-    const bool is_lower = (lowest_row[c] != tile_rows) & (is_first | (lowest[c] < totals.lowest[at]));
-    const bool is_higher = (lowest_row[c] != tile_rows) & (is_first | (highest[c] > totals.highest[at]));
-    totals.lowest[at] = is_lower ? lowest[c] : totals.lowest[at];
-    totals.lowest_row[at] = is_lower ? first_row + lowest_row[c] : totals.lowest_row[at];
-    totals.highest[at] = is_higher ? highest[c] : totals.highest[at];
-    totals.highest_row[at] = is_higher ? first_row + highest_row[c] : totals.highest_row[at];
+    if constexpr (FindsRows) {
+      const bool is_first = totals.lowest_row[at] == nowhere;
+      const bool is_lower = (lowest_row[c] != tile_rows) & (is_first | (lowest[c] < totals.lowest[at]));
+      const bool is_higher = (lowest_row[c] != tile_rows) & (is_first | (highest[c] > totals.highest[at]));
+      totals.lowest_row[at] = is_lower ? first_row + lowest_row[c] : totals.lowest_row[at];
+      totals.highest_row[at] = is_higher ? first_row + highest_row[c] : totals.highest_row[at];
+    }
+    totals.lowest[at] = least<uint64_t>(totals.lowest[at], lowest[c]);
+    totals.highest[at] = greatest<uint64_t>(totals.highest[at], highest[c]);
   }
   return true;
 }
@@ -84,13 +87,13 @@ HWY_INLINE void multiply(panel_totals& HWY_RESTRICT totals, const tile<T, Width>
   double mantissas[Width];
   int exponents[Width] = {};
   std::fill_n(mantissas, Width, 1.0);
-  in.with_gaps([&](auto takes_part) {
+  in.with_gaps([&](auto present) {
     for (int row = 0; row < in.rows; ++row) {
       in.prefetch(row);
 #pragma GCC unroll 1
       for (int c = 0; c < Width; ++c) {
         const bits_of<T> value = to_bits(in.x[row * in.stride + c]);
-        mantissas[c] *= statistic::factor(bit_cast<T>(takes_part(row, c) ? value : one), exponents[c]);
+        mantissas[c] *= statistic::factor(bit_cast<T>(blend(present(row, c), value, one)), exponents[c]);
       }
       if ((row + 1) % statistic::run != 0 && row + 1 < in.rows) continue;
 #pragma GCC unroll 1
@@ -112,15 +115,16 @@ HWY_INLINE void multiply(panel_totals& HWY_RESTRICT totals, const tile<T, Width>
   T signs[Width] = {};
   T zeros[Width] = {};
   T magnitudes[Width] = {};
-  in.with_gaps([&](auto takes_part) {
+  in.with_gaps([&](auto present) {
     for (int row = 0; row < in.rows; ++row) {
       in.prefetch(row);
 #pragma GCC unroll 1
       for (int c = 0; c < Width; ++c) {
         const T value = in.x[row * in.stride + c];
-        signs[c] ^= value & sign;
-        zeros[c] |= takes_part(row, c) & (value == 0);
-        magnitudes[c] |= (value & sign) != 0 ? static_cast<T>(-value) : value;
+        const auto is_negative = static_cast<T>(-T{(value & sign) != 0});
+        signs[c] ^= is_negative;
+        zeros[c] |= T{value == 0} & present(row, c);
+        magnitudes[c] |= blend<T>(is_negative, -value, value);
       }
     }
   });

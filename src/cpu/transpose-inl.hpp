@@ -8,6 +8,8 @@
 
 #include <hwy/highway.h>
 
+#include <utility>
+
 #include "gridfold/core/bits.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -23,21 +25,42 @@ HWY_INLINE void transpose_dense(const Word* HWY_RESTRICT from, int lines, Word* 
   }
 }
 
-/// Four values of four lines.
-template <class Word>
-HWY_INLINE void transpose_square(const Word* from, int64_t stride, Word* to, int64_t to_stride) {
-  using four [[gnu::vector_size(4 * sizeof(Word))]] = Word;
-  four in[4];
-  for (int i = 0; i < 4; ++i) memcpy(&in[i], from + i * stride, sizeof(four));
-  const four pairs[] = {
-      __builtin_shufflevector(in[0], in[1], 0, 4, 1, 5), __builtin_shufflevector(in[0], in[1], 2, 6, 3, 7),
-      __builtin_shufflevector(in[2], in[3], 0, 4, 1, 5), __builtin_shufflevector(in[2], in[3], 2, 6, 3, 7)};
-  for (int i = 0; i < 2; ++i) {
-    const four out[] = {__builtin_shufflevector(pairs[i], pairs[i + 2], 0, 1, 4, 5),
-                        __builtin_shufflevector(pairs[i], pairs[i + 2], 2, 3, 6, 7)};
-    memcpy(to + 2 * i * to_stride, &out[0], sizeof(four));
-    memcpy(to + (2 * i + 1) * to_stride, &out[1], sizeof(four));
+/// `Side` values of as many lines. Each round shuffles the first half of the lines into the second, like cards.
+template <class Word, int Side, int... I>
+HWY_INLINE void transpose_square(const Word* from, int64_t stride, Word* to, int64_t to_stride,
+                                 std::integer_sequence<int, I...> /*places*/) {
+  using line [[gnu::vector_size(Side * sizeof(Word))]] = Word;
+  line lines[Side];
+  (memcpy(&lines[I], from + I * stride, sizeof(line)), ...);
+#pragma GCC unroll 4
+  for (int round = 1; round < Side; round *= 2) {
+    line next[Side];
+#pragma GCC unroll 8
+    for (int i = 0; i < Side / 2; ++i) {
+      next[2 * i] = __builtin_shufflevector(lines[i], lines[i + Side / 2], (I / 2 + I % 2 * Side)...);
+      next[2 * i + 1] = __builtin_shufflevector(lines[i], lines[i + Side / 2], (Side / 2 + I / 2 + I % 2 * Side)...);
+    }
+    ((lines[I] = next[I]), ...);
   }
+  (memcpy(to + I * to_stride, &lines[I], sizeof(line)), ...);
+}
+
+/// By the largest squares that fit. A ragged end is covered by a square that overlaps the one before.
+template <int Side, class Word>
+HWY_INLINE bool try_squares(const Word* from, int64_t stride, int lines, int length, Word* to) {
+  if (lines < Side || length < Side) {
+    if constexpr (Side > 4) return try_squares<Side / 2>(from, stride, lines, length, to);
+    return false;
+  }
+  for (int line = 0; line < lines; line += Side) {
+    const int top = least(line, lines - Side);
+    for (int i = 0; i < length; i += Side) {
+      const int left = least(i, length - Side);
+      transpose_square<Word, Side>(from + top * stride + left, stride, to + int64_t{left} * lines + top, lines,
+                                   std::make_integer_sequence<int, Side>{});
+    }
+  }
+  return true;
 }
 
 template <class Bits>
@@ -50,16 +73,8 @@ void transpose_words(const void* source, int64_t stride, int lines, int length, 
            : length == 3 ? transpose_dense<3>(from, lines, to)
                          : transpose_dense<4>(from, lines, to);
   }
-  // A ragged end is covered by a square that overlaps the one before.
-  const bool has_squares = lines >= 4 && length >= 4;
-  for (int line = 0; has_squares && line < lines; line += 4) {
-    const int top = least(line, lines - 4);
-    for (int i = 0; i < length; i += 4) {
-      const int left = least(i, length - 4);
-      transpose_square<Bits>(from + top * stride + left, stride, to + int64_t{left} * lines + top, lines);
-    }
-  }
-  for (int line = 0; !has_squares && line < lines; ++line) {
+  if (try_squares<greatest<int>(16 / sizeof(Bits), 4), Bits>(from, stride, lines, length, to)) return;
+  for (int line = 0; line < lines; ++line) {
     for (int i = 0; i < length; ++i) to[i * lines + line] = from[line * stride + i];
   }
 }

@@ -20,5 +20,21 @@ TEST(cpu, grouped_results_do_not_depend_on_the_number_of_threads) {
   }
 }
 
+// Some rows of a column are summed in integers, as long as their total is sure to fit a double.
+TEST(cpu, columns_of_long_integers_lose_no_low_bits) {
+  constexpr int64_t rows = 15;
+  constexpr int64_t width = 16;
+  for (int bits = 1; bits <= 59; ++bits) {
+    const int64_t odd = (int64_t{1} << bits) - 1;
+    const std::vector<int64_t> values(rows * width, odd);
+    const auto table = gf::view(values, {rows, width});
+    EXPECT_EQ(gf::reduce(gf::cpu{}, gf::over_axes(table, {0}), gf::sum{}), std::vector(width, rows * odd)) << bits;
+    if (bits > 29) continue;
+    EXPECT_EQ(gf::reduce(gf::cpu{}, gf::over_axes(gf::zip(table, table), {0}), gf::dot{}),
+              std::vector(width, rows * odd * odd))
+        << bits;
+  }
+}
+
 }  // namespace
 }  // namespace template_tests

@@ -93,7 +93,7 @@ TEST(group_plan, teams_cover_the_axes_with_bounded_scratch) {
     ASSERT_EQ(plan.turns, plan.tiles.value * plan.pieces);
     ASSERT_LE(plan.pieces > 1 ? plan.pieces * map.groups() : 0, 4 * warp_size * limits.resident_warps + (1 << 15));
 
-    const panel_plan panels = plan_panels(map, 1, false, limits.value_bytes, true);
+    const panel_plan panels = plan_panels(map, 1, false, {limits.value_bytes, true, random() % 2 == 0});
     ASSERT_GE(panels.panels * (panels.is_alone ? 1 : panels.width), map.groups());
     ASSERT_LE(divide_up(panels.panels, panels.panels_per_task), 256);
   }

@@ -2,6 +2,9 @@
 // for one or that it leaves in doubt.
 #pragma once
 
+#include <algorithm>
+#include <span>
+
 #include "gridfold/cpu/source.hpp"
 #include "gridfold/plan/panels.hpp"
 
@@ -122,30 +125,42 @@ class group_worker {
                                        : at.width >= 512 && value_bytes >= 8 ? 8
                                                                              : 16)
                                     : buffer_size / at.width;
-    const auto rows = static_cast<int>(least<int64_t>(map_.rest_of_run(position, end), most));
     if (lies_in_rows()) {
+      const auto rows = static_cast<int>(least<int64_t>(map_.rest_of_run(position, end), most));
       const auto [x, y] = source_.address(at.feature, source_.index_of(position));
       const int64_t ahead = is_gathered ? 0 : 16 * map_.run.stride[of_values];
       add({x, y, nullptr, map_.run.stride[of_values], rows, at.width, position, ahead * value_bytes});
       return rows;
     }
+    int rows = 0;
     int64_t ahead = 0;
     if (element<T> && !is_gathered && source_.is_contiguous_in(map_.run)) {
-      const auto [x, y] = source_.address(at.feature, position);
-      loops_.transpose(sizeof(T), x, map_.across.stride[of_values], at.width, rows, buffer_.x());
-      // If the runs lie end to end, so do the panels: this much of the next is fetched while these rows are added.
-      if (const int64_t run = map_.run.extent.value; map_.across.stride[of_values] == run) {
-        const int64_t within = position % run;
-        ahead = reinterpret_cast<intptr_t>(x) - reinterpret_cast<intptr_t>(buffer_.x()) +
-                (run * at.width + within * (at.width - 1)) * value_bytes;
-      }
-      if (y != nullptr) loops_.transpose(sizeof(T), y, map_.across.stride[of_second], at.width, rows, buffer_.y());
+      // Short runs share the buffer.
+      do {
+        const auto length = static_cast<int>(least<int64_t>(map_.rest_of_run(position + rows, end), most - rows));
+        ahead = transpose(at, position + rows, length, rows * at.width);
+        rows += length;
+      } while (rows + map_.run.extent.value <= most && position + rows < end);
     } else {
+      rows = static_cast<int>(least<int64_t>(end - position, most));
       for (int c = 0; c < at.width; ++c) source_.copy(at.feature + c, position, rows, buffer_, c, at.width);
     }
     add({buffer_.x(), buffer_.y(), source_.mask != nullptr ? buffer_.keep() : nullptr, at.width, rows, at.width,
          position, ahead});
     return rows;
+  }
+
+  /// Makes part of a run the buffer's rows from `place` on. Returns how far from the buffer to fetch ahead.
+  int64_t transpose(const site& at, int64_t position, int rows, int place) const {
+    const auto [x, y] = source_.address(at.feature, position);
+    loops_.transpose(sizeof(T), x, map_.across.stride[of_values], at.width, rows, buffer_.x() + place);
+    if (y != nullptr)
+      loops_.transpose(sizeof(T), y, map_.across.stride[of_second], at.width, rows, buffer_.y() + place);
+    // If the runs lie end to end, so do the panels: this much of the next is fetched while these rows are added.
+    const int64_t run = map_.run.extent.value;
+    if (map_.across.stride[of_values] != run || place > 0) return 0;
+    return reinterpret_cast<intptr_t>(x) - reinterpret_cast<intptr_t>(buffer_.x()) +
+           (run * at.width + position % run * (at.width - 1)) * value_bytes;
   }
 
   void add_folded(int line, int64_t begin, int64_t end) {
@@ -171,10 +186,10 @@ class group_worker {
     int length;
   };
 
+  /// A panel has as many rows as its longest column. So those of over twice the mean wait for another.
   void reduce_irregular(int64_t first) {
     const int64_t last = least(first + plan_.width, source_.parts.count() * map_.features.value);
     chosen_.clear();
-    int longest = 0;
     for (int64_t group = first; group < last; ++group) {
       const int64_t part = group / map_.features;
       const int64_t begin = source_.parts.begin(part);
@@ -183,32 +198,51 @@ class group_worker {
         reduce_or_set_aside(group);
       } else {
         chosen_.push_back({part, group - part * map_.features.value, begin, static_cast<int>(length)});
-        longest = greatest(longest, chosen_.back().length);
       }
     }
-    const auto width = static_cast<int>(chosen_.size());
-    if (width == 0) return;
-    columns_->fill(width, longest, [&] {
-      for (int row = 0; row < longest; row += buffer_size / width)
-        add_ragged(row, least(buffer_size / width, longest - row));
-    });
-    columns_->renumber(width, [&](int c, int64_t row) { return source_.index_of(chosen_[c].begin + row); });
-    int64_t places[panel_totals::max_width];
-    for (int c = 0; c < width; ++c) places[c] = source_.output_of(chosen_[c].part, chosen_[c].feature);
-    const bool are_adjacent = width == last - first && map_.outer_kept == 0;
-    conclude(width, {first, 1, are_adjacent ? nullptr : places},
-             [&](int c) { return chosen_[c].part * map_.features.value + chosen_[c].feature; });
+    for (std::span<column> left = chosen_; !left.empty();) {
+      int64_t values = 0;
+      for (const column& each : left) values += each.length;
+      const int64_t most = 2 * values / std::ssize(left) + 8;
+      const auto waiting = std::ranges::partition(left, [=](const column& each) { return each.length <= most; });
+      const std::span<const column> now = left.first(left.size() - waiting.size());
+      reduce_ragged(now, std::ssize(now) == last - first && map_.outer_kept == 0);
+      left = left.last(waiting.size());
+    }
   }
 
-  void add_ragged(int first_row, int rows) {
-    const auto width = static_cast<int>(chosen_.size());
-    std::fill_n(buffer_.keep(), rows * width, 0);
+  void reduce_ragged(std::span<const column> all, bool are_adjacent) {
+    const auto width = static_cast<int>(all.size());
+    const int longest = std::ranges::max(all, {}, &column::length).length;
+    const int most = buffer_size / width;
+    columns_->fill(width, longest, [&] {
+      for (int row = 0; row < longest; row += most) add_ragged(all, row, least(most, longest - row));
+    });
+    columns_->renumber(width, [&](int c, int64_t row) { return source_.index_of(all[c].begin + row); });
+    int64_t places[panel_totals::max_width];
+    for (int c = 0; c < width; ++c) places[c] = source_.output_of(all[c].part, all[c].feature);
+    conclude(width, {places[0], 1, are_adjacent ? nullptr : places},
+             [&](int c) { return all[c].part * map_.features.value + all[c].feature; });
+  }
+
+  void add_ragged(std::span<const column> all, int first_row, int rows) {
+    const auto width = static_cast<int>(all.size());
+    uint8_t* const keep = buffer_.keep();
+    std::fill_n(keep, rows * width, 0);
+    const bool is_plain = !is_zipped<Reader> && source_.is_contiguous_in(map_.run) && map_.outer_reduced == 0 &&
+                          source_.parts.rows() == nullptr;
     for (int c = 0; c < width; ++c) {
-      const int count = greatest(least(chosen_[c].length - first_row, rows), 0);
-      for (int row = 0; row < count; ++row) buffer_.keep()[row * width + c] = 1;
-      source_.copy(chosen_[c].feature, chosen_[c].begin + first_row, count, buffer_, c, width);
+      const int count = greatest(least(all[c].length - first_row, rows), 0);
+      for (int row = 0; row < count; ++row) keep[row * width + c] = 1;
+      if (!is_plain) {
+        source_.copy(all[c].feature, all[c].begin + first_row, count, buffer_, c, width);
+      } else if (count > 0) {
+        const T* const from = source_.address(all[c].feature, all[c].begin + first_row).first;
+        T* const to = buffer_.x() + c;
+        for (int row = 0; row < count; ++row) std::memcpy(to + row * width, from + row, sizeof(T));
+      }
     }
-    add({buffer_.x(), buffer_.y(), buffer_.keep(), width, rows, width, first_row});
+    add({buffer_.x(), buffer_.y(), keep, width, rows, width, first_row});
   }
 
   static constexpr int64_t value_bytes = sizeof(T);

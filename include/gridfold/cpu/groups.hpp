@@ -11,13 +11,13 @@
 namespace gridfold::detail {
 
 template <class Reader>
-void reduce_groups(cpu_call& call, const input<Reader>& values, const group_map& map, const grouping& by, bool may_fold,
-                   const std::function<std::unique_ptr<columns>()>& new_columns) {
+void reduce_groups(cpu_call& call, const input<Reader>& values, const group_map& map, const grouping& by,
+                   panel_needs needs, const std::function<std::unique_ptr<columns>()>& new_columns) {
   const cpu_parts parts(by, map, call.faults());
   if (parts.count() * map.features.value == 0) return;
   const cpu_source<Reader> source{values.reader, values.select.mask,     call.stored(),          map,
                                   parts,         values.select.skip_nan, by.if_empty.has_value()};
-  const panel_plan plan = plan_panels(map, parts.count(), is_by_rows(by), sizeof(value_of<Reader>), may_fold);
+  const panel_plan plan = plan_panels(map, parts.count(), is_by_rows(by), needs);
 
   using worker = group_worker<Reader>;
   const auto hire = [&] { return std::make_unique<worker>(source, plan, new_columns(), call.executor().watcher); };
@@ -61,7 +61,8 @@ void enqueue_groups(cpu_call& call, kinds<Kinds...> /*kinds*/, const shaped<Read
     if (is_flat(map, used, by)) return enqueue_whole(call, of.values, job);
   }
   job = ready_for_groups(job, by.if_empty);
-  reduce_groups(call, of.values, map, by, !is_ordered<Job>, [&] { return std::make_unique<job_columns<Job>>(job); });
+  const panel_needs needs{sizeof(value_of<Reader>), !is_ordered<Job>, sizeof(typename Job::totals) > 128};
+  reduce_groups(call, of.values, map, by, needs, [&] { return std::make_unique<job_columns<Job>>(job); });
 }
 
 }  // namespace gridfold::detail

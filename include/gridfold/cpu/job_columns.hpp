@@ -146,6 +146,19 @@ class job_columns<Job, type_list<Statistics...>> final : public columns {
     if constexpr (on_sums<Operation> && !std::same_as<Operation, count> && !std::same_as<Operation, nans>) {
       return conclude_sums(task, width, places, in_doubt);
     }
+    // With the type of a result known here, the loop loses its branches on that.
+    if constexpr (!folded<Operation>) {
+      constexpr dtype usual = dtype_of<default_result<Operation::yields, encoding>>;
+      if (task.to.type == usual) return conclude_each(task, usual, width, places, in_doubt);
+    }
+    return conclude_each(task, task.to.type, width, places, in_doubt);
+  }
+
+  /// The task is a copy, which no store to a result can change.
+  template <class Operation>
+  [[gnu::always_inline]] bool conclude_each(task<Operation> task, dtype type, int width, output_places places,
+                                            uint8_t* in_doubt) const {
+    task.to.type = type;
     bool any = false;
     for (int c = 0; c < width; ++c) {
       const result_writer out = writer_at(task, places[c], job_.faults);

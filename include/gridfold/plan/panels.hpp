@@ -23,7 +23,15 @@ struct panel_plan {
   int64_t panels_per_task;
 };
 
-inline panel_plan plan_panels(const group_map& map, int64_t parts, bool by_rows, int64_t value_bytes, bool may_fold) {
+/// The facts about a job that a plan depends on.
+struct panel_needs {
+  int64_t value_bytes;
+  bool may_fold;
+  bool has_long_totals;  ///< Such as those of exact sums of floats, which make a group slow to reduce alone.
+};
+
+inline panel_plan plan_panels(const group_map& map, int64_t parts, bool by_rows, panel_needs needs) {
+  const auto [value_bytes, may_fold, has_long_totals] = needs;
   const int64_t groups = parts * map.features.value;
   const int64_t line = map.across.extent.value;
   const int64_t run_stride = map.run.stride[of_values];
@@ -34,8 +42,9 @@ inline panel_plan plan_panels(const group_map& map, int64_t parts, bool by_rows,
   panel_plan plan{};
   plan.folds = is_narrow && may_fold ? static_cast<int>(512 / line >= 16 ? 512 / line / 16 * 16 : 8) : 1;
   plan.is_regular = line >= 8 || plan.folds > 1;
-  plan.is_alone = !by_rows && map.length > longest_among_unequal &&
-                  (!plan.is_regular || (run_stride == 1 && map.run.extent.value * value_bytes >= 8192));
+  const int64_t long_run_bytes = has_long_totals || map.outer_reduced > 0 ? 8192 : 1024;
+  plan.is_alone = !by_rows && ((map.length > longest_among_unequal && !plan.is_regular) ||
+                               (run_stride == 1 && map.run.extent.value * value_bytes >= long_run_bytes));
   plan.width = are_columns && plan.is_regular ? 1024 : map.length <= 16 * parts ? 256 : 64;
   plan.panels_in_line = divide_up<int64_t>(line, plan.width);
   plan.panels = plan.is_alone     ? groups
