@@ -86,6 +86,14 @@ void check_group(const state_layout& layout, const int64_t* words, coverage seen
     if (layout.sum != layout.absent) check_sum<total_of_products<S, 1>>(words + layout.sum, seen.size);
     if (layout.products != layout.absent) check_sum<total_of_products<S, 2>>(words + layout.products, seen.size);
   });
+  // Integers are finite, and squares are not negative.
+  for (const int sum : {layout.sum, layout.products}) {
+    if (sum == layout.absent || is_float(layout.type)) continue;
+    require((words[sum + nan_terms] | words[sum + positive_infinities] | words[sum + negative_infinities]) == 0,
+            "counts");
+  }
+  if (layout.products != layout.absent && !layout.has_pairs)
+    require(words[layout.products + negative_infinities] == 0, "counts");
   if (layout.counts != layout.absent) {
     const int64_t* const counts = words + layout.counts;
     require(is_within(counts[0], 0, seen.size) && is_within(counts[1], 0, counts[0]), "counts");

@@ -109,6 +109,16 @@ def test_bad_bytes_are_refused_with_the_cause(change, cause):
         gf.Accumulator.from_bytes(change(made(*SAMPLES["sum-float64"]).to_bytes()))
 
 
+@pytest.mark.parametrize(("dtype", "place"), [("int8", 27), ("int8", 28), ("int8", 29), ("float32", 29)])
+def test_terms_that_cannot_occur_are_refused(dtype, place):
+    totals = gf.Accumulator("norm", dtype)
+    totals.add(np.ones(4, dtype))
+    words = words_of(totals.to_bytes())
+    words[place] = 3
+    with pytest.raises(ValueError, match="impossible counts"):
+        gf.Accumulator.from_bytes(sealed(words))
+
+
 @settings(max_examples=3000)
 @given(st.sampled_from(list(SAMPLES)), st.data())
 def test_any_words_under_a_right_checksum_are_refused_or_can_be_used(sample, data):
