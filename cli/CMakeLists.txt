@@ -1,10 +1,12 @@
 gridfold_require_text_libraries()
 
-add_executable(
-  gridfold_cli
-  contents.cpp describe_command.cpp file_list.cpp float8.cpp gpu_reducer.cpp input_file.cpp json_walk.cpp main.cpp
-  npy.cpp print.cpp printable.cpp progress_bar.cpp safetensors.cpp shard_index.cpp summary.cpp values.cpp)
+# The parsers, which the fuzzers share.
+add_library(gridfold_formats STATIC float8.cpp json_walk.cpp npy.cpp safetensors.cpp shard_index.cpp)
+target_include_directories(gridfold_formats INTERFACE .)
+target_link_libraries(gridfold_formats PUBLIC gridfold::gridfold fmt::fmt-header-only nlohmann_json::nlohmann_json)
+
+add_executable(gridfold_cli contents.cpp describe_command.cpp file_list.cpp gpu_reducer.cpp input_file.cpp main.cpp
+                            print.cpp printable.cpp progress_bar.cpp summary.cpp values.cpp)
 set_target_properties(gridfold_cli PROPERTIES OUTPUT_NAME gridfold)
-target_link_libraries(gridfold_cli PRIVATE gridfold::gridfold CLI11::CLI11 fmt::fmt-header-only
-                                           nlohmann_json::nlohmann_json)
+target_link_libraries(gridfold_cli PRIVATE gridfold_formats CLI11::CLI11)
 install(TARGETS gridfold_cli)

@@ -45,6 +45,19 @@ configure() {
   if [[ ! -f $build/build.ninja ]] || (($#)); then cmake -S "$root" -B "$build" -G Ninja --log-level=WARNING "$@" >&2; fi
 }
 
+# configure_sanitized NAME FLAGS [OPTION...]: configures build/NAME for clang, with the CPU back end and its tests.
+configure_sanitized() {
+  need_packages cmake ninja-build libhwy-dev libcli11-dev libfmt-dev nlohmann-json3-dev libgtest-dev libgmock-dev \
+    libgmp-dev libmpfr-dev clang-19 libclang-rt-19-dev libomp-19-dev llvm-19
+  cmake -S "$root" -B "$build/$1" -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-19 -DGRIDFOLD_CUDA=OFF \
+    -DGRIDFOLD_TESTS=ON -DCMAKE_CXX_FLAGS="$2" -DCMAKE_CXX_FLAGS_RELEASE='-O1 -gline-tables-only' "${@:3}" >&2
+}
+
+# Configures build/address with ASan and UBSan, and with the coverage that the fuzzers steer by.
+configure_address() {
+  configure_sanitized address '-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all' -DGRIDFOLD_FUZZ=ON
+}
+
 # Configures build/ with the Python package, the tests and the benchmark, and installs the libraries that they meet.
 configure_everything() {
   need_packages libgtest-dev libgmock-dev libgmp-dev libmpfr-dev python3-dev libopenmpi-dev openmpi-bin

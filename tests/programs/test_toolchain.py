@@ -130,6 +130,9 @@ def test_grouped_kernels_load_wide_and_order_their_pieces_and_ignore_fast_math(r
     ptx = ptx_of(root, tmp_path, body, f"-arch=sm_{architecture}", "--use_fast_math")
     assert re.search(r"ld\.(global\.)?v4\.[ub]32", ptx)
     assert "atom.acq_rel.gpu.global.add" in ptx
+    # A redo's pieces count themselves between two fences.
+    ordering = " ".join(re.findall(r"membar\.gl|atom\.(?:global\.)?inc", ptx)).replace("global.", "")
+    assert 0 < ordering.count("atom.inc") == ordering.count("membar.gl atom.inc membar.gl")
     assert not unsafe_instructions(ptx)
     call("ptxas", f"-arch=sm_{architecture}", tmp_path / "kernel.ptx", "-o", tmp_path / "kernel.cubin")
 
@@ -167,6 +170,7 @@ def test_collectives_take_only_the_barriers_named_and_ignore_fast_math(root, tmp
     ptx = ptx_of(root, tmp_path, COLLECTIVES, f"-arch=sm_{architecture}", "--use_fast_math")
     assert set(re.findall(r"bar(?:rier)?\.sync\s+([^,;]+)", ptx)) == {"0", "5", "6"}
     assert re.search(r"fence\.(release|acq_rel)\.gpu", ptx)
+    assert re.search(r"fence\.(acquire|acq_rel)\.gpu", ptx)
     assert not unsafe_instructions(ptx)
     call("ptxas", f"-arch=sm_{architecture}", tmp_path / "kernel.ptx", "-o", tmp_path / "kernel.cubin")
 

@@ -1,0 +1,5 @@
+foreach(format accumulator npy safetensors shard_index)
+  add_executable(fuzz-${format} ${format}.cpp)
+  target_link_libraries(fuzz-${format} PRIVATE gridfold_formats)
+  target_link_options(fuzz-${format} PRIVATE -fsanitize=fuzzer)
+endforeach()
