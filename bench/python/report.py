@@ -39,7 +39,7 @@ def require(right: Any, name: str) -> None:
         raise RuntimeError(f"wrong result: {name}")
 
 
-def microseconds(call: Call, wait: Callable[[Any], Any] = id) -> float:
+def microseconds(call: Call, wait: Callable[[Any], Any] = id, rounds: int = 7) -> float:
     """For one of many calls back to back: the median of batches of about 10 ms. `wait` takes a batch's last result."""
 
     def batch(calls: int) -> float:
@@ -52,4 +52,4 @@ def microseconds(call: Call, wait: Callable[[Any], Any] = id) -> float:
     batch(1)
     once = batch(2) if batch(1) < 1e5 else 1e5
     calls = max(1, min(2000, round(1e4 / once)))
-    return statistics.median(batch(calls) for _ in range(7 if once < 2e4 else 3))
+    return statistics.median(batch(calls) for _ in range(rounds if once < 2e4 else 3))
