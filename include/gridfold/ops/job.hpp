@@ -64,7 +64,7 @@ struct indexed_job<T, std::index_sequence<Indices...>, Operations...> {
 
   /// Those of no values.
   totals no_totals() const {
-    const auto one = [this]<class Statistic>(type_list<Statistic>) -> typename Statistic::total {
+    const auto one = [&]<class Statistic>(type_list<Statistic>) -> typename Statistic::total {
       if constexpr (summed<Statistic>) {
         return {};
       } else {
