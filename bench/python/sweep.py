@@ -91,8 +91,10 @@ def peers_call(case: Case, x: Any, offsets: Any) -> Call:
     return partial(getattr(np if is_numpy else torch, name), x, case.axis)
 
 
-def bits(result: Any) -> torch.Tensor:
-    return torch.as_tensor(result).cpu().reshape(-1).view(torch.uint8)
+def bits(result: Any) -> bytes:
+    if isinstance(result, torch.Tensor):
+        result = result.cpu().reshape(-1).view(torch.uint8).numpy()
+    return bytes(result.tobytes())
 
 
 def compare(case: Case, device: str, name: str, timed: Callable[[Call], float]) -> tuple[float, float, int]:
@@ -108,7 +110,7 @@ def compare(case: Case, device: str, name: str, timed: Callable[[Call], float]) 
     if device == "cpu":
         x, offsets = x.numpy(), None if offsets is None else offsets.numpy()
     ours = partial(call, x, offsets=offsets, check=False)
-    require(torch.equal(bits(ours()), bits(expected)), name)
+    require(bits(ours()) == bits(expected), name)
     return timed(ours), timed(peers_call(case, x, offsets)), x.nbytes
 
 
