@@ -61,7 +61,8 @@ class tile_sums {
   }
 
  private:
-  static constexpr int strip = least(Width, 16);
+  /// Columns whose totals fit the registers. Zen 3, var of columns of doubles: 8 are a fifth faster than 16.
+  static constexpr int strip = least(Width, HWY_MAX_BYTES >= 64 ? 16 : 8);
   static constexpr auto to_sum = [](running_total& sum, double x, double /*y*/) { sum.add(x); };
   static constexpr auto to_sum_carefully = [](running_total& sum, double x, double /*y*/) { sum.add_carefully(x); };
   static constexpr auto to_products = [](running_total& sum, double x, double y) { sum.add_product(x, y); };
