@@ -19,7 +19,7 @@ from gridfold._types import code_of
 TYPES = [getattr(torch, name) for name in type_names]
 TRACED = "gridfold: a tensor that is being traced has no values to read; use gridfold.torch"
 is_tracing = getattr(torch._C, "_is_tracing", bool)  # It goes with torch.jit.trace.
-TRACING_MODES = list(torch._C._TorchDispatchModeKey.__members__.values())  # type: ignore[attr-defined]
+TRACING_MODES = list(torch._C._TorchDispatchModeKey.__members__.values())
 count_dispatch_modes = torch._C._len_torch_dispatch_stack
 are_transforms_active = torch._C._are_functorch_transforms_active
 
