@@ -9,14 +9,15 @@ from matplotlib.figure import Figure
 
 # The words in a row's name that tell each grouping; a row is of the first that it has.
 GROUPINGS = {"segments or sorted keys": (" segments", " sorted keys"), "lists": (" arrays",), "axes": (" over ",)}
-PANELS = {"3 launches": "Under 1 MiB: 3 empty launches / time", "floor": "From 64 MiB: floor / time"}
+SIZES = {"3 launches": "Under 1 MiB", "floor": "From 64 MiB", "read and add": "From 64 MiB"}
 
 
 def draw(lines: Iterable[str], path: str) -> None:
     rows = [row for row in map(json.loads, lines) if row["target"] is not None]
     rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "gridfold"})
     figure = Figure(figsize=(9, 4), layout="constrained")
-    for axes, (peer, title) in zip(figure.subplots(1, 2), PANELS.items(), strict=True):
+    peers = sorted({row["peer"] for row in rows})
+    for axes, peer in zip(figure.subplots(1, len(peers), squeeze=False)[0], peers, strict=True):
         left = [row for row in rows if row["peer"] == peer]
         axes.axhline(left[0]["target"], color="grey", linestyle="--", label="target")
         for label, words in (GROUPINGS | {"whole arrays": ("",)}).items():
@@ -24,7 +25,7 @@ def draw(lines: Iterable[str], path: str) -> None:
             left = [row for row in left if row not in mine]
             axes.plot([row["bytes"] for row in mine], [row["ratio"] for row in mine], ".", label=label)
         axes.set_xscale("log", base=2)
-        axes.set(title=title, xlabel="bytes", ylim=(0, None))
+        axes.set(title=f"{SIZES[peer]}: {peer} / time", xlabel="bytes", ylim=(0, None))
         axes.grid(alpha=0.3)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=5)
     figure.savefig(path, metadata={"Date": None, "Creator": None})
