@@ -76,6 +76,7 @@ void join_or_refuse(header& head, const header& other, int64_t shift, const std:
                     const std::string& later) {
   const fault found = head.join(other, shift);
   if (found == fault::accumulators_differ) {
+    // NOLINTNEXTLINE(readability-suspicious-call-argument): each is described as it differs from the other
     refuse(first + " " + trait_of(head, other) + ", but " + later + " " + trait_of(other, head));
   }
   status{found}.check();

@@ -107,14 +107,7 @@ class tile_cleaner {
       for (int c = 0; is_paired && c < Width; ++c)
         y_[row * Width + c] = filled(y[c], is_number_[row * Width + c], most, 0);
     }
-    for (int c = 0; c < Width; ++c) totals.numbers[in.column + c] += static_cast<int>(numbers[c]);
-    if constexpr (float_element<T>) {
-      for (int c = 0; c < Width; ++c) totals.nans[in.column + c] += static_cast<int>(nans[c]);
-      for (int c = 0; totals.wanted.extremes && c < Width; ++c) {
-        int64_t& row = totals.nan_row[in.column + c];
-        row = least<int64_t>(row, nans[c] != 0 ? first_row + before_nan[c] : nowhere);
-      }
-    }
+    add_census(totals, in.column, numbers, nans, before_nan, first_row);
     in.x = x_;
     in.y = is_paired ? y_ : x_;
     in.stride = Width;
@@ -124,6 +117,18 @@ class tile_cleaner {
 
  private:
   static constexpr bits minus_zero = float_element<T> ? bits{1} << (8 * sizeof(T) - 1) : 0;
+
+  HWY_INLINE static void add_census(panel_totals& HWY_RESTRICT totals, int column, const bits* numbers,
+                                    const bits* nans, const bits* before_nan, int64_t first_row) {
+    for (int c = 0; c < Width; ++c) totals.numbers[column + c] += static_cast<int>(numbers[c]);
+    if constexpr (float_element<T>) {
+      for (int c = 0; c < Width; ++c) totals.nans[column + c] += static_cast<int>(nans[c]);
+      for (int c = 0; totals.wanted.extremes && c < Width; ++c) {
+        int64_t& row = totals.nan_row[column + c];
+        row = least<int64_t>(row, nans[c] != 0 ? first_row + before_nan[c] : nowhere);
+      }
+    }
+  }
 
   HWY_INLINE static T filled(T value, bits counts, bits most, bits gap) {
     const bits plain = sizeof(T) == 1 ? least(to_bits(value), most) : to_bits(value);

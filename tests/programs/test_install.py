@@ -12,9 +12,10 @@ NO_NVCC = "-DCMAKE_CUDA_COMPILER=NOTFOUND"
 
 @pytest.fixture(autouse=True)
 def quick_builds(monkeypatch):
-    """The main build has compiled the kernels and every instruction set, which take most of the time."""
+    """The main build has the kernels, every instruction set and the optimiser, which take most of the time."""
     monkeypatch.delenv("PYTHONPATH", raising=False)
     monkeypatch.setenv("SKBUILD_CMAKE_DEFINE", "GRIDFOLD_CUDA=OFF")
+    monkeypatch.setenv("SKBUILD_CMAKE_BUILD_TYPE", "None")
     monkeypatch.setenv("CXXFLAGS", "-DHWY_COMPILE_ONLY_STATIC")
 
 
