@@ -97,7 +97,7 @@ std::string drawn_case::draw_axes(dice& random, int64_t size) {
     groups_ *= (axes_ >> axis & 1) != 0 ? 1 : extents[axis];
   }
   if (!has_gaps) return text;
-  const int64_t sliced = random.below(shape_.rank);
+  const int64_t sliced = random.below(std::max(shape_.rank, 1));
   for (int axis = 0; axis <= sliced; ++axis) shape_.second_stride[axis] = shape_.stride[axis] *= 2;
   span_ *= 2;
   is_contiguous_ = false;
@@ -151,7 +151,7 @@ drawn_case::subject drawn_case::in(const char* memory, const int32_t* copied_ind
     const std::vector<int32_t> offsets = indices();
     for (int64_t i = 0; i < parts_; ++i) {
       const int64_t at = int64_t{16} * offsets[i] * width;
-      all.arrays.add({type, x + at, int64_t{16} * (offsets[i + 1] - offsets[i]), y != nullptr ? y + at : nullptr});
+      all.arrays.add({type, x + at, int64_t{16} * (offsets[i + 1] - offsets[i]), op == "dot" ? y + at : nullptr});
     }
     return all;
   }
