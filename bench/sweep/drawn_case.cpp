@@ -145,13 +145,13 @@ std::vector<int32_t> drawn_case::indices() const {
 drawn_case::subject drawn_case::in(const char* memory, const int32_t* copied_indices) const {
   const int64_t width = size_of(type);
   const char* const x = memory + skew_ * width;
-  const char* const y = op == "dot" ? x + (span_ + skew_) / 16 * 16 * width : nullptr;
+  const auto y_at = [&](int64_t at) { return op == "dot" ? x + at + (span_ + skew_) / 16 * 16 * width : nullptr; };
   if (by_ >= grouping::each) {
     gf::list_of_arrays all{{}, by_ == grouping::together, skip_nan_};
     const std::vector<int32_t> offsets = indices();
     for (int64_t i = 0; i < parts_; ++i) {
       const int64_t at = int64_t{16} * offsets[i] * width;
-      all.arrays.add({type, x + at, int64_t{16} * (offsets[i + 1] - offsets[i]), op == "dot" ? y + at : nullptr});
+      all.arrays.add({type, x + at, int64_t{16} * (offsets[i + 1] - offsets[i]), y_at(at)});
     }
     return all;
   }
@@ -162,7 +162,7 @@ drawn_case::subject drawn_case::in(const char* memory, const int32_t* copied_ind
     by.count = parts_;
     by.first = {copied_indices, dtype::int32, by_ == grouping::offsets ? parts_ + 1 : shape_.extent[0]};
   }
-  return gf::dynamic::groups{{type, x, size_, y, {.skip_nan = skip_nan_}}, shape_, by};
+  return gf::dynamic::groups{{type, x, size_, y_at(0), {.skip_nan = skip_nan_}}, shape_, by};
 }
 
 std::vector<gf::dynamic::request> drawn_case::unplaced_requests() const {
