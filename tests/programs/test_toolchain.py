@@ -19,7 +19,8 @@ def nvcc_errors(root, tmp_path, body, *flags):
 
 
 def test_every_plain_header_compiles_alone(root):
-    headers = sorted((root / "include").rglob("*.hpp"))
+    """Those in ranks need their engines."""
+    headers = sorted(path for path in (root / "include").rglob("*.hpp") if path.parent.name != "ranks")
     assert headers
     call("c++", "-std=c++20", "-fsyntax-only", "-xc++-header", f"-I{root / 'include'}", *headers)
 
