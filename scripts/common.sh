@@ -1,9 +1,9 @@
 # Set-up that the scripts share. Everything but Debian packages goes under build/, and all chatter to standard error.
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-build=$root/build
-tools=$build/tools
-cccl=$build/cccl/nvidia/cu13/include/cccl
+build=${GRIDFOLD_BUILD:-$root/build}
+tools=$root/build/tools
+cccl=$root/build/cccl/nvidia/cu13/include/cccl
 
 # Installs those of the named Debian or Ubuntu packages that are missing.
 need_packages() {
@@ -63,10 +63,10 @@ configure_everything() {
   need_packages libgtest-dev libgmock-dev libgmp-dev libmpfr-dev python3-dev libopenmpi-dev openmpi-bin
   need_tools 'nanobind>=2.9' 'numpy>=1.26' 'torch>=2.6' 'jax>=0.8' ml_dtypes safetensors 'dask[distributed]'
   # The benchmark's CUB is newer than the toolkit's, and kept apart from the one that PyTorch pins.
-  [[ -d $cccl ]] || "$tools/bin/pip" install --quiet --disable-pip-version-check --target "$build/cccl" nvidia-cuda-cccl==13.3.5.0.6 >&2
+  [[ -d $cccl ]] || "$tools/bin/pip" install --quiet --disable-pip-version-check --target "$root/build/cccl" nvidia-cuda-cccl==13.3.5.0.6 >&2
   local ranks=mpi
   if command -v nvcc >/dev/null && nvcc -E -x cu - <<<'#include <nccl.h>' &>/dev/null; then ranks+=';nccl'; fi
   configure -DGRIDFOLD_RANKS="$ranks" -DGRIDFOLD_TESTS=ON -DGRIDFOLD_BENCH=ON -DGRIDFOLD_PYTHON=ON -DPython_EXECUTABLE="$tools/bin/python" \
-    -DGRIDFOLD_CCCL_INCLUDE="$cccl"
+    -DGRIDFOLD_CCCL_INCLUDE="$cccl" "$@"
   export PYTHONPATH=$build/python
 }

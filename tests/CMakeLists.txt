@@ -70,5 +70,5 @@ if(GRIDFOLD_CUDA)
 
   gridfold_test_program(gridfold-test-fast-math fast_math_backends.cu)
   target_link_libraries(gridfold-test-fast-math PRIVATE gridfold_contract gridfold::device)
-  target_compile_options(gridfold-test-fast-math PRIVATE --use_fast_math -Xcompiler=-ffast-math)
+  target_compile_options(gridfold-test-fast-math PRIVATE -O3 --use_fast_math -Xcompiler=-ffast-math)
 endif()
