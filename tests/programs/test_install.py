@@ -19,16 +19,20 @@ def quick_builds(monkeypatch):
     monkeypatch.setenv("CXXFLAGS", "-DHWY_COMPILE_ONLY_STATIC")
 
 
-@pytest.fixture(scope="module")
-def git_url(root, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("git") / "gridfold"
-    shutil.copytree(root, folder, ignore=shutil.ignore_patterns("build*", ".*"))
-    shutil.copy(root / ".gitignore", folder)
+def as_repository(folder):
     git = ("git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.com")
     call(*git, "init", "--initial-branch=main")
     call(*git, "add", ".")
     call(*git, "commit", "--message=Everything")
     return folder.as_uri()
+
+
+@pytest.fixture(scope="module")
+def git_url(root, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("git") / "gridfold"
+    shutil.copytree(root, folder, ignore=shutil.ignore_patterns("build*", ".*"))
+    shutil.copy(root / ".gitignore", folder)
+    return as_repository(folder)
 
 
 @pytest.fixture(scope="module")
@@ -65,20 +69,17 @@ def test_fetch_content_with_nvcc(root, git_url, tmp_path):
     assert all((tmp_path / program).exists() for program in CUDA_PROGRAMS)
 
 
-def test_an_sdist_builds_without_cuda_and_its_wheel_needs_only_numpy(root, tmp_path):
-    call(sys.executable, "-m", "build", "--outdir", tmp_path, root)
+def test_pip_builds_an_sdists_files_from_a_git_url_and_the_wheel_needs_only_numpy(root, tmp_path):
+    call(sys.executable, "-m", "build", "--sdist", "--outdir", tmp_path, root)
+    (sdist,) = tmp_path.glob("*.tar.gz")
+    call("tar", "-xf", sdist, "-C", tmp_path)
+    url = as_repository(tmp_path / sdist.name.removesuffix(".tar.gz"))
+    call(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, f"git+{url}")
     (wheel,) = tmp_path.glob("*.whl")
-    check_pip_installs(wheel, tmp_path)
 
-
-def test_pip_installs_from_a_git_url(git_url, tmp_path):
-    check_pip_installs(f"git+{git_url}", tmp_path)
-
-
-def check_pip_installs(source, tmp_path):
     call(sys.executable, "-m", "venv", tmp_path / "venv")
     programs = tmp_path / "venv/bin"
-    call(programs / "pip", "install", source)
+    call(programs / "pip", "install", wheel)
     assert [line.partition("=")[0].split()[0] for line in call(programs / "pip", "freeze").splitlines()] == [
         "gridfold",
         "numpy",
