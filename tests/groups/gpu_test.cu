@@ -100,6 +100,28 @@ TEST(grouped_scratch, threads_share_a_stream_or_have_their_own) {
   }
 }
 
+// A whole array's blocks add to the very words in which small grouped calls count arrivals and doubts.
+TEST(grouped_scratch, a_small_call_borrows_the_streams_own_and_leaves_it_zero) {
+  REQUIRE_GPU();
+  constexpr int64_t size = 6 << 15;
+  constexpr float undecided[] = {0x1p100F, 1, 0x1p-100F, -0x1p100F, -1, 0};
+  const auto values = on_gpu(tabulate<float>(size, [&](int64_t i) { return undecided[i % 6]; }));
+  const auto offsets = on_gpu(std::vector<int32_t>{0, 6, size});
+  const auto results = on_gpu(std::vector<float>(size / 48));
+  const auto faults = on_gpu(std::vector<gf::status>(1));
+  dirty_allocator source;
+  const gf::gpu gpu{nullptr, nullptr, &source};
+  const auto check = [&](const auto& groups, float first) {
+    gf::reduce_into(gpu, groups, gf::sum{}, results.data(), faults.data());
+    EXPECT_EQ(results[0], first);
+    EXPECT_EQ(gf::reduce(gpu, values, gf::sum{}), 0x1p-85F);
+  };
+  check(gf::over_axes(gf::view(values, {size / 48, 48}), {1}), 0x1p-97F);
+  check(gf::over_axes(gf::view(values, {2, size / 2}), {1}), 0x1p-86F);
+  check(gf::over_segments(values, offsets), 0x1p-100F);
+  EXPECT_EQ(source.peak, 0);
+}
+
 TEST(grouped_scratch, a_callers_allocator_and_scratch_get_everything_back) {
   REQUIRE_GPU();
   every_grouping calls;

@@ -5,7 +5,7 @@
 
 #include "gridfold/plan/key_table.hpp"
 #include "gridfold/plan/panels.hpp"
-#include "gridfold/plan/teams.hpp"
+#include "gridfold/plan/short_runs.hpp"
 
 namespace {
 
@@ -75,6 +75,25 @@ TEST(group_plan, contiguous_dimensions_merge) {
   EXPECT_EQ(map.outer_kept, 0);
 }
 
+TEST(group_plan, a_crossed_run_keeps_each_position) {
+  std::mt19937_64 random(5);
+  int crossings = 0;
+  for (int round = 0; round < 20'000; ++round) {
+    const layout shape = draw_shape(random);
+    const auto axes = static_cast<uint32_t>(random() % (1U << shape.rank));
+    const group_map map = map_groups(shape, {grouped_by::axes, axes}, {false, false, true});
+    const auto [longer, crossed] = lengthen_runs(map, 1 << random() % 4, true, true);
+    crossings += crossed.extent > 1 ? 1 : 0;
+    const auto position = static_cast<int64_t>(random() % map.length);
+    const auto feature = static_cast<int64_t>(random() % map.groups());
+    ASSERT_EQ(longer.length * crossed.extent, map.length);
+    ASSERT_EQ(longer.position_offset(of_values, position / crossed.extent) + position % crossed.extent * crossed.stride,
+              offset_of(shape, axes, position));
+    ASSERT_EQ(longer.feature_offset(of_values, feature), map.feature_offset(of_values, feature));
+  }
+  EXPECT_GT(crossings, 100);
+}
+
 TEST(group_plan, teams_cover_the_axes_with_bounded_scratch) {
   std::mt19937_64 random(3);
   int with_many_results = 0;
@@ -83,12 +102,15 @@ TEST(group_plan, teams_cover_the_axes_with_bounded_scratch) {
     const group_map map =
         map_groups(shape, {grouped_by::axes, static_cast<uint32_t>(random() % (1U << shape.rank))}, {});
     const team_limits limits = draw_limits(random);
-    const axes_plan plan = plan_axes(map, limits);
+    const auto [longer, crossed] = lengthen_runs(map, limits.value_bytes, limits.in_order, !limits.in_order);
+    const axes_plan plan = plan_axes(longer, limits, lanes_for(crossed.extent));
     with_many_results += map.groups() > int64_t{1} << 31 ? 1 : 0;
     ASSERT_LE(plan.team.width + plan.team.spacing, log_warp_size);
-    ASSERT_LE(plan.team.sharing, limits.in_order ? 0 : plan.team.width);
+    ASSERT_LE(plan.team.sharing, limits.in_order ? 0 : plan.team.width - plan.team.crossing);
+    ASSERT_GE(1 << plan.team.crossing, crossed.extent);
     ASSERT_GE(plan.tiles.value << (log_warp_size - plan.team.width), map.groups());
-    ASSERT_TRUE(plan.piece_length * (plan.pieces - 1) < map.length && map.length <= plan.piece_length * plan.pieces);
+    ASSERT_TRUE(plan.piece_length * (plan.pieces - 1) < longer.length &&
+                longer.length <= plan.piece_length * plan.pieces);
     ASSERT_LE(plan.piece_length, longest_piece);
     ASSERT_EQ(plan.turns, plan.tiles.value * plan.pieces);
     ASSERT_LE(plan.pieces > 1 ? plan.pieces * map.groups() : 0, 4 * warp_size * limits.resident_warps + (1 << 15));

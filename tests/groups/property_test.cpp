@@ -58,6 +58,16 @@ TEST_P(groups, outer_and_inner_axes_together) {
   });
 }
 
+// Lanes run along the outer axis then, with the short one across them or in its place.
+TEST_P(groups, a_short_axis_inside_a_long_one) {
+  for_cases(100, [](const number_type& type, pattern kind, generator& random) {
+    extents shape{0, of_any_size(4, random), 2 + below(random() % 2 == 0 ? 3 : 15, random),
+                  random() % 2 == 0 ? 1 : of_any_size(6, random)};
+    shape[0] = 2 + below(30'000 / (shape[1] * shape[2] * shape[3]) + 20, random);
+    check_axes(on_gpu(), type, kind, shape, 5, any_arrangement(random), random);
+  });
+}
+
 // So long that their pieces meet in three rounds.
 TEST_P(groups, a_few_very_long_groups) {
   for_cases(8, [](const number_type& type, pattern kind, generator& random) {

@@ -150,13 +150,15 @@ struct ends {
   }
 };
 
-/// Whether the truth is sure to round to one finite R, whose bits it then gives.
+/// Whether the truth is sure to round to one R, whose bits it then gives. An infinite double may only mean that a step
+/// overflowed; but two finite ends can show that a narrower result does.
 template <float_element R>
 GRIDFOLD_INLINE bool try_round(estimate x, bits_of<R>& bits) {
   const ends range = sizeof(R) == 8 ? ends::wide(x) : ends::narrow(x);
   bits = nearest_bits<R>(range.upper);
   constexpr auto infinity = static_cast<bits_of<R>>(format_of<R>().infinity());
-  return (bits == nearest_bits<R>(range.lower)) & ((bits & infinity) != infinity);
+  constexpr auto magnitude = static_cast<bits_of<R>>(format_of<R>().sign_bit() - 1);
+  return (bits == nearest_bits<R>(range.lower)) & ((bits & magnitude) <= infinity - (sizeof(R) == 8 ? 1 : 0));
 }
 
 }  // namespace gridfold::detail

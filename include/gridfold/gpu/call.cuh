@@ -118,6 +118,7 @@ class gpu_call {
   status* faults() const { return box_ != nullptr ? &box_->faults : faults_; }
   cudaStream_t stream() const { return executor_.stream; }
   workspace& scratch() { return scratch_; }
+  bool may_borrow_scratch() const { return !capturing_ && executor_.scratch == nullptr; }
   scratch_lease lease_scratch(int kernels) const { return {state_.scratch(), executor_, capturing_, kernels}; }
 
   /// The first call for a kernel must name the most shared memory that it will have.

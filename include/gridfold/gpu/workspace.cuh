@@ -50,6 +50,14 @@ class arena {
  public:
   explicit arena(char* base) : base_(reinterpret_cast<uintptr_t>(base)) {}
 
+  /// What `take_arrays(arena&)` would leave.
+  template <class Take>
+  static arena measure(Take take_arrays) {
+    arena empty(nullptr);
+    take_arrays(empty);
+    return empty;
+  }
+
   template <class T>
   T* take(int64_t count) {
     const uintptr_t address = base_ + used_;
@@ -95,10 +103,9 @@ class workspace {
   /// Calls `take_arrays(arena&)` to measure, and again on real memory. Returns the part that must be zeroed.
   template <class Take>
   std::span<char> carve(Take take_arrays) {
-    arena measure(nullptr);
-    take_arrays(measure);
-    if (measure.used() == 0) return {};
-    char* const base = allocate(measure.used());
+    const size_t bytes = arena::measure(take_arrays).used();
+    if (bytes == 0) return {};
+    char* const base = allocate(bytes);
     arena real(base);
     take_arrays(real);
     return {base, real.zeroed()};

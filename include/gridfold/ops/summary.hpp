@@ -56,6 +56,25 @@ GRIDFOLD_INLINE bool put_from_census(const task<Operation>& task, census counted
   }
 }
 
+/// Writes the result for a group that has an infinity, or returns false. Sums of floats narrower than a double cannot
+/// overflow one, so a head that is not finite is what IEEE 754 makes of the infinities alone.
+template <class T, class Operation, class Summary>
+GRIDFOLD_INLINE bool put_from_infinities(const Summary& summary, result_writer out) {
+  if constexpr (float_element<T> && sizeof(T) < 8) {
+    constexpr bool is_dot = std::same_as<Operation, dot>;
+    using statistic =
+        std::conditional_t<is_dot || std::same_as<Operation, norm>, products_statistic<T>, sum_statistic<T>>;
+    const double head = get<statistic>(summary).head;
+    // Zero times infinity is a NaN that may be skipped.
+    if (is_finite(head) || (is_dot && is_nan(head))) return false;
+    const bool is_spread = Operation::id == operation::var || Operation::id == operation::stddev;
+    is_spread || is_nan(head) ? out.put_nan() : out.put_infinity(head < 0);
+    return true;
+  } else {
+    return false;
+  }
+}
+
 /// Writes a task's result for one group. False if it is in doubt, and only exact totals will do.
 template <class Job, class Operation>
 GRIDFOLD_INLINE bool conclude(const Job& job, const task<Operation>& task, const group_summary<Job>& summary,
@@ -68,7 +87,8 @@ GRIDFOLD_INLINE bool conclude(const Job& job, const task<Operation>& task, const
     out.put_index(0);
     return is_finite(get<sum_statistic<T>>(summary).head);
   } else if constexpr (on_sums<Operation>) {
-    return decide<T>(task.op, summary, static_cast<double>(counted.numbers), out);
+    return decide<T>(task.op, summary, static_cast<double>(counted.numbers), out) ||
+           put_from_infinities<T, Operation>(summary, out);
   } else if constexpr (std::same_as<Operation, logsumexp>) {
     return task.op.template decide<T>(summary, job.settings, out);
   } else {

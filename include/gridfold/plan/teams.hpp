@@ -18,6 +18,7 @@ struct team_shape {
   int spacing;
   int sharing;    ///< Of lanes that take turns within a run. If fewer than the width, sets of them divide the piece.
   bool in_packs;  ///< Lanes take turns by 16 aligned bytes, rather than by single values.
+  int crossing;   ///< Of lanes that have one place each in a crossed run. These count towards the width.
 };
 
 inline constexpr int log_warp_size = 5;
@@ -48,39 +49,44 @@ struct axes_plan {
   int64_t turns;  ///< A piece of a tile each.
 };
 
-inline axes_plan plan_axes(const group_map& map, const team_limits& limits) {
-  const auto reach = [](const dimension& of) { return std::abs(of.stride[of_values]); };
+/// Whether a value lies nearer to the next group's than to the next of its own.
+inline bool are_columns(const group_map& map) {
+  return map.groups() > 1 && std::abs(map.across.stride[of_values]) < std::abs(map.run.stride[of_values]);
+}
+
+/// `crossing` is that of the team, and the map is then one that has lost its crossed run.
+inline axes_plan plan_axes(const group_map& map, const team_limits& limits, int crossing) {
   const int64_t groups = map.groups();
   const int64_t run_bytes = map.run.extent.value * limits.value_bytes;
-  const bool are_columns = groups > 1 && reach(map.across) < reach(map.run);
+  const int lanes = log_warp_size - crossing;
 
   // Teams grow while there are lanes to spare: within the warp, or for want of groups in the whole GPU.
   const int64_t lane_shares = map.length * limits.value_bytes / bytes_per_lane;
-  const int64_t spare_lanes = divide_up<int64_t>(int64_t{limits.resident_warps} * warp_size, groups);
+  const int64_t spare_lanes = divide_up<int64_t>(int64_t{limits.resident_warps} << lanes, groups);
   team_shape team{};
-  if (are_columns) {
-    const int least_spacing = lanes_for(divide_up(64, limits.value_bytes));
-    const int spacing = least(lanes_for(map.across.extent.value), lanes_for(groups));
-    team.width = least(log_warp_size - spacing, lanes_for(lane_shares));
-    if (spare_lanes > 64)
-      team.width = greatest(team.width, least(log_warp_size - least_spacing, lanes_for(lane_shares)));
-    team.spacing = log_warp_size - team.width;
+  if (are_columns(map)) {
+    int spacing = least(lanes_for(map.across.extent.value), lanes);
+    if (spare_lanes > 64) spacing = least(spacing, lanes_for(divide_up(64 >> crossing, limits.value_bytes)));
+    team.width = least(lanes - spacing, lanes_for(lane_shares));
+    team.spacing = lanes - team.width;
     team.sharing = least(team.width, lanes_for(map.run.extent.value / 4));
   } else {
     const int for_run = run_bytes <= bytes_per_lane
                             ? 0
                             : greatest(lanes_for(divide_up(run_bytes, bytes_per_lane)) - (limits.is_heavy ? 2 : 0), 1);
-    team.width =
-        greatest(for_run, lanes_for(least(spare_lanes, divide_up(map.length * limits.value_bytes, int64_t{16}))));
+    const int for_spare = lanes_for(least(spare_lanes, divide_up(map.length * limits.value_bytes, int64_t{16})));
+    team.width = least(greatest(for_run, for_spare), lanes);
     team.sharing = least(team.width, lanes_for(divide_up<int64_t>(run_bytes, map.outer_reduced == 0 ? 16 : 64)));
     team.in_packs = limits.can_pack && (run_bytes >= 32 || run_bytes == 16);
   }
   if (limits.in_order) team.sharing = 0;
 
   // Groups are split until the last round of warps is nearly full, or pieces would be too short to pay for meeting.
+  const int64_t most = greatest<int64_t>(lane_shares >> team.width, 1);
+  team.crossing = crossing;
+  team.width += crossing;
   const int64_t tiles = divide_up<int64_t>(groups, warp_size >> team.width);
   const int64_t warps = limits.resident_warps;
-  const int64_t most = greatest<int64_t>(lane_shares >> team.width, 1);
   int64_t pieces = 1;
   for (int64_t rounds = 1; rounds <= 4 && tiles < 6 * warps; ++rounds) {
     pieces = least(greatest<int64_t>(rounds * warps / tiles, 1), most);

@@ -45,17 +45,30 @@ template <class Reader, class Job>
 void enqueue_axes(gpu_call& call, const input<Reader>& values, const group_map& map, const Job& job) {
   using pass = group_pass<Reader, Job, traversal::axes>;
   axes_work<pass> work{{{values.reader, values.select.mask, job.settings.type, map, {}}, job}};
-  work.pass.runs = pass::runs_type::of(work.pass.source);
-  if (!try_short_groups(call, work.pass)) {
-    const kernel_facts facts = call.facts_of(axes_kernel<pass>, pass::threads, 0);
-    const team_limits limits = limits_of(work.pass, facts);
-    work.plan = plan_axes(map, limits);
-    const int64_t places = work.plan.pieces > 1 ? work.plan.pieces * map.groups() : 0;
-    work.pass.take_scratch(call, places, [](arena&) {}, [](arena&) {});
-    const auto blocks = least<int64_t>(facts.resident_blocks, divide_up<int64_t>(work.plan.turns, pass::warps));
-    call.launch(axes_kernel<pass>, blocks, pass::threads, 0, work);
+  const auto source = work.pass.source;
+  const auto take_scratch = [&](int64_t places) {
+    return work.pass.take_scratch(call, map, true, places, [](arena&) {}, [](arena&) {});
+  };
+  work.pass.runs = pass::runs_type::of(source);
+  if constexpr (pass::has_runs) {
+    if (has_short_groups(work.pass)) {
+      auto scratch = take_scratch(0);
+      launch_short_groups(call, work.pass);
+      return enqueue_redo(call, source, job, work.pass.in_doubt, scratch);
+    }
   }
-  enqueue_redo(call, work.pass.source, job, work.pass.in_doubt);
+
+  const auto [longer, crossed] = lengthen_runs(map, sizeof(typename pass::T), pass::in_order || needs_indices(job),
+                                               work.pass.runs.values != nullptr && !pass::in_order);
+  work.pass.source.map = longer;
+  work.pass.crossed = crossed;
+  work.pass.runs = pass::runs_type::of(work.pass.source);
+  const kernel_facts facts = call.facts_of(axes_kernel<pass>, pass::threads, 0);
+  work.plan = plan_axes(longer, limits_of(work.pass, facts), lanes_for(crossed.extent));
+  auto scratch = take_scratch(work.plan.pieces > 1 ? work.plan.pieces * map.groups() : 0);
+  const auto blocks = least<int64_t>(facts.resident_blocks, divide_up<int64_t>(work.plan.turns, pass::warps));
+  call.launch(axes_kernel<pass>, blocks, pass::threads, 0, work);
+  enqueue_redo(call, source, job, work.pass.in_doubt, scratch);
 }
 
 }  // namespace gridfold::detail

@@ -83,7 +83,7 @@ void enqueue_groups(gpu_call& call, kinds<Kinds...> /*kinds*/, const shaped<Read
     if (by.kind == keys && by.count > 0 && try_key_table(call, values, map, by, job)) return;
   }
   if constexpr (((Kinds > axes) || ...)) {
-    enqueue_segments(call, values, map, job,
+    enqueue_segments(call, values, map, job, by.kind == offsets,
                      [&](auto& source, chunking& cuts) { make_table<may_be>(call, source, by, job, cuts); });
   }
 }

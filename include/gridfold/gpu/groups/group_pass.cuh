@@ -3,10 +3,11 @@
 #pragma once
 
 #include "gridfold/gpu/groups/doubts.cuh"
+#include "gridfold/gpu/groups/group_scratch.cuh"
 #include "gridfold/gpu/groups/plain_runs.cuh"
 #include "gridfold/gpu/groups/portions.cuh"
-#include "gridfold/gpu/groups/steps.cuh"
 #include "gridfold/plan/groups.hpp"
+#include "gridfold/plan/short_runs.hpp"
 
 namespace gridfold::detail {
 
@@ -44,17 +45,30 @@ struct group_pass<Reader, Job, Kind, type_list<Statistics...>> {
   doubts<Job> in_doubt;
   summary* partials;   ///< Where the pieces of split groups meet,
   unsigned* arrivals;  ///< and a counter beside each.
+  crossed_run crossed{};
 
-  void take_scratch(gpu_call& call, int64_t places, const auto& take_more_zeroed, const auto& take_more) {
-    in_doubt.plan = plan_redo(source.map);
-    clear<dependent<Job, void>>(call, call.scratch().carve([&](arena& from) {
+  /// A large call never borrows, as it gains more from the pause that `clear` makes. The map is the redo's.
+  auto take_scratch(gpu_call& call, const group_map& map, bool may_borrow, int64_t places, const auto& take_more_zeroed,
+                    const auto& take_more) {
+    in_doubt.plan = plan_redo(map);
+    const bool is_small = map.length * map.features.value <= int64_t{16 << 20} / int64_t{sizeof(T)};
+    return group_scratch<dependent<Job, void>>(call, may_borrow && is_small, [&](arena& from) {
       take_more_zeroed(from);
       in_doubt.take_zeroed(from, source.map.groups());
       arrivals = from.take_zeroed<unsigned>(places);
       in_doubt.take_rest(from);
       partials = from.take<summary>(places);
       take_more(from);
-    }));
+    });
+  }
+
+  /// In a list of pairs, each has its own distance to its second array.
+  __device__ __forceinline__ decltype(auto) runs_of([[maybe_unused]] int64_t part) const {
+    if constexpr (Kind == traversal::segments && is_zipped<Reader>) {
+      return runs.shifted(source.table.second_shifts != nullptr ? source.table.second_shifts[part] : 0);
+    } else {
+      return (runs);
+    }
   }
 
   template <class Statistic>
@@ -101,15 +115,18 @@ struct group_pass<Reader, Job, Kind, type_list<Statistics...>> {
   template <class Identify, class Place>
   __device__ __forceinline__ void reduce(team_shape team, share whole, Identify identify, Place place_of) const {
     const int member = static_cast<int>(lane_index() >> team.spacing) & ((1 << team.width) - 1);
-    whole.rank = member & ((1 << team.sharing) - 1);
-    if (team.sharing < team.width) {
-      const int sets = team.width - team.sharing;
+    const int place = member & ((1 << team.crossing) - 1);
+    const int along = member >> team.crossing;
+    whole.rank = along & ((1 << team.sharing) - 1);
+    if (const int sets = team.width - team.crossing - team.sharing; sets > 0) {
       const int each = (whole.count + (1 << sets) - 1) >> sets;
-      const int before = least((member >> team.sharing) * each, whole.count);
+      const int before = least((along >> team.sharing) * each, whole.count);
       whole.begin += before;
       whole.count = least(each, whole.count - before);
     }
-    summary found = summarise(whole);
+    if (team.crossing > 0 && place >= crossed.extent) whole.count = 0;
+    summary found = summarise(whole, place * crossed.stride);
+    if (team.crossing > 0) renumber(found, [&](int64_t position) { return position * crossed.extent + place; });
     const piece mine = identify();
 
     // Each round merges a team's lanes. Then, of up to `fan_in` pieces, the team that is last to arrive takes them all.
@@ -143,16 +160,8 @@ struct group_pass<Reader, Job, Kind, type_list<Statistics...>> {
   }
 
   __device__ __forceinline__ void conclude_group(int64_t part, int64_t feature, summary found) const {
-    if constexpr (Kind == traversal::segments && Job::statistics::template contains<extremes_statistic<T>>) {
-      auto& ends = get<extremes_statistic<T>>(found);
-      const auto renumber = [&](int64_t& index) {
-        if (index != extremes_statistic<T>::nowhere) index = source.index_of(part, index);
-      };
-      if (source.table.rows != nullptr || source.table.outputs != nullptr) {
-        renumber(ends.lowest_index);
-        renumber(ends.highest_index);
-        renumber(ends.nan_index);
-      }
+    if (Kind == traversal::segments && (source.table.rows != nullptr || source.table.outputs != nullptr)) {
+      renumber(found, [&](int64_t position) { return source.index_of(part, position); });
     }
     const int64_t index = source.output_of(part, feature);
     bool decided = true;
@@ -160,19 +169,37 @@ struct group_pass<Reader, Job, Kind, type_list<Statistics...>> {
       if (task.to.address != nullptr) decided &= conclude(job, task, found, index);
     });
     if constexpr (has_sums<Job>) {
-      if (!decided) in_doubt.add(part * source.map.features.value + feature, source.length_of(part), found);
+      if (!decided) {
+        in_doubt.add(part * source.map.features.value + feature, source.length_of(part) * crossed.extent, found);
+      }
     }
   }
 
  private:
-  __device__ __forceinline__ summary summarise(const share& mine) const {
+  template <class Change>
+  __device__ __forceinline__ static void renumber([[maybe_unused]] summary& found, [[maybe_unused]] Change change) {
+    if constexpr (Job::statistics::template contains<extremes_statistic<T>>) {
+      auto& ends = get<extremes_statistic<T>>(found);
+      const auto one = [&](int64_t& index) {
+        if (index != extremes_statistic<T>::nowhere) index = change(index);
+      };
+      one(ends.lowest_index);
+      one(ends.highest_index);
+      one(ends.nan_index);
+    }
+  }
+
+  /// The offset is to the lane's place in a crossed run.
+  __device__ __forceinline__ summary summarise(share mine, [[maybe_unused]] int64_t offset) const {
     if constexpr (has_runs) {
       if (runs.values == nullptr) return summarise_apart(mine);
       gathering all(*this);
-      const T* const origin = runs.values + source.map.feature_offset(of_values, mine.feature);
+      const runs_type& my_runs = runs_of(mine.part);
+      if constexpr (is_zipped<Reader>) mine.in_packs &= my_runs.can_pack;
+      const T* const origin = runs.values + source.map.feature_offset(of_values, mine.feature) + offset;
       source.for_each_run(mine, [&](int64_t position, int length, int done) {
-        runs.read(origin + source.position_offset(of_values, position), length, done, mine,
-                  [&](auto& values, int step) { all.add(values, step); });
+        my_runs.read(origin + source.position_offset(of_values, position), length, done, mine,
+                     [&](auto& values, int step) { all.add(values, step); });
       });
       return all.summary_from(mine.begin);
     } else {

@@ -30,8 +30,8 @@ struct plain_runs {
       const auto* first = reinterpret_cast<const T*>(first_array(source.reader));
       int64_t second = 0;
       if constexpr (Paired) second = static_cast<int64_t>(address(source.reader.second) - address(first));
-      if (source.mask == nullptr && source.table.rows == nullptr && source.table.second_shifts == nullptr &&
-          agrees(map.run) && agrees(map.across) && std::ranges::all_of(map.outer, agrees)) {
+      if (source.mask == nullptr && source.table.rows == nullptr && agrees(map.run) && agrees(map.across) &&
+          std::ranges::all_of(map.outer, agrees)) {
         const int64_t stride = map.run.stride[of_values];
         const bool is_list = source.table.outputs != nullptr;
         return {first,
@@ -43,6 +43,14 @@ struct plain_runs {
       }
     }
     return {};
+  }
+
+  /// The same, with the second factors so many values further on.
+  __device__ __forceinline__ plain_runs shifted(int64_t shift) const {
+    plain_runs result = *this;
+    result.second_bytes += shift * int64_t{sizeof(T)};
+    result.can_pack = stride == 1 && result.second_bytes % 16 == 0;
+    return result;
   }
 
   /// Calls `use(batch, step)` as `group_source::read` does. The run is `done` positions into its share.

@@ -3,9 +3,9 @@
 // longest.
 #pragma once
 
-#include "gridfold/gpu/call.cuh"
 #include "gridfold/gpu/groups/doubts.cuh"
 #include "gridfold/gpu/groups/exact_lanes.cuh"
+#include "gridfold/gpu/groups/group_scratch.cuh"
 #include "gridfold/gpu/groups/portions.cuh"
 
 namespace gridfold::detail {
@@ -35,6 +35,7 @@ struct redo_pass<Reader, Job, type_list<Statistics...>> {
   doubts<Job> in_doubt;
   redo_phase phase;
   int span;  ///< How many groups' bits a lane looks at together: a power of two, or 0 for one far from its neighbour's.
+  tidying tidy;
 
   __device__ __forceinline__ void run() const {
     wait_for_previous_kernel();
@@ -224,30 +225,39 @@ struct redo_pass<Reader, Job, type_list<Statistics...>> {
 template <class Pass>
 __global__ void __launch_bounds__(Pass::threads) redo_kernel(const __grid_constant__ Pass pass) {
   pass.run();
+  pass.tidy.run();
 }
 
-/// The host cannot know whether any group is in doubt, so this follows every traversal that encloses.
-template <class Reader, class T, traversal Kind, class Job>
+/// The host cannot know whether any group is in doubt, so this follows every traversal that encloses. It ends the
+/// call's use of scratch.
+template <class Reader, class T, traversal Kind, class Job, class Scratch>
 void enqueue_redo(const gpu_call& call, const group_source<Reader, T, Kind>& source, const Job& job,
-                  const doubts<Job>& in_doubt) {
+                  const doubts<Job>& in_doubt, Scratch& scratch) {
   if constexpr (has_sums<Job>) {
     using pass = redo_pass<Reader, Job>;
     constexpr size_t shared_bytes = pass::warps * sizeof(typename pass::tables);
     const kernel_facts facts = call.facts_of(redo_kernel<pass>, pass::threads, shared_bytes);
     const group_map& map = source.map;
     pass argument{{source.reader, source.mask, source.type, map, source.table}, job, in_doubt};
-    const auto launch = [&](redo_phase phase, int resident_blocks, size_t bytes) {
-      const redo_shape shape = shape_redo(map, int64_t{resident_blocks} * pass::warps);
+    const auto launch = [&](redo_phase phase, tidying tidy) {
+      const bool has_tables = phase != redo_phase::few_values;
+      const redo_shape shape =
+          shape_redo(map, has_tables ? facts.resident_blocks * pass::warps : facts.processors * 16);
       argument.phase = phase;
       argument.span = shape.span;
-      call.launch(redo_kernel<pass>, divide_up<int64_t>(shape.warps, pass::warps), pass::threads, bytes, argument);
+      argument.tidy = tidy;
+      call.launch(redo_kernel<pass>, divide_up<int64_t>(shape.warps, pass::warps), pass::threads,
+                  has_tables ? shared_bytes : 0, argument);
     };
-    if (pass::few > 0 && (Kind == traversal::segments || map.length <= pass::few)) {
-      launch(redo_phase::few_values, facts.processors * 16 / pass::warps, 0);
-    }
-    if (map.length > pass::few) launch(redo_phase::in_tables, facts.resident_blocks, shared_bytes);
-    if (Job::has_second_pass && in_doubt.plan.slots > 0)
-      launch(redo_phase::second_pass, facts.resident_blocks, shared_bytes);
+    const bool has_few = pass::few > 0 && (Kind == traversal::segments || map.length <= pass::few);
+    const redo_phase last = Job::has_second_pass && in_doubt.plan.slots > 0 ? redo_phase::second_pass
+                            : has_few && map.length <= pass::few            ? redo_phase::few_values
+                                                                            : redo_phase::in_tables;
+    if (has_few && last != redo_phase::few_values) launch(redo_phase::few_values, {});
+    if (last == redo_phase::second_pass) launch(redo_phase::in_tables, {});
+    scratch.end_with([&](tidying tidy) { launch(last, tidy); });
+  } else {
+    scratch.end();
   }
 }
 

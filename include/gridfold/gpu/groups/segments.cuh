@@ -133,13 +133,14 @@ class chunk_reader {
       const int64_t begin = __shfl_sync(whole_warp, mine.begin, owner);
       if (count < 0 || my_feature >= source().map.features.value) continue;
       typename Pass::gathering all(pass);
+      const auto& runs = pass.runs_of(at_.first + owner);
       const auto* from = column + begin * pass.runs.stride;
 #pragma unroll 1
       for (int done = 0; done < count; done += few, from += few * pass.runs.stride) {
         typename Pass::runs_type::batch_type values;
         values.locate(done, values.per_pack);
-        pass.runs.template read_values<false, few>(values, from, pass.runs.stride, least(count - done, +few));
-        pass.runs.prefetch(from + work_.ahead + (lane_index() & ((1U << spacing) - 1) & (few - 1)) * pass.runs.stride);
+        runs.template read_values<false, few>(values, from, pass.runs.stride, least(count - done, +few));
+        runs.prefetch(from + work_.ahead + (lane_index() & ((1U << spacing) - 1) & (few - 1)) * pass.runs.stride);
         all.template add<few>(values, 1);
       }
       pass.conclude_group(at_.first + owner, my_feature, all.summary_from(begin));
@@ -191,7 +192,7 @@ class chunk_reader {
 
   /// `owner` is the cursor's place for this team's segment, or -1 if it has none.
   __device__ __forceinline__ void reduce_step(int width, int owner) const {
-    const team_shape team{width, work_.plan.spacing, Pass::in_order ? 0 : width, work_.pass.runs.can_pack};
+    const team_shape team{width, work_.plan.spacing, Pass::in_order ? 0 : width, work_.pass.runs.can_pack, 0};
     share whole{0, feature(), 0, 0, 0, team.sharing, team.in_packs};
     if (owner >= 0) {
       whole.part = at_.first + at_.lane[owner];
@@ -233,8 +234,9 @@ __global__ void __launch_bounds__(Pass::threads, Pass::blocks_per_processor)
 }
 
 /// `prepare(source, chunking&)` enqueues whatever makes the table, and fills in that and the limits on its offsets.
+/// If the table `is_given`, that allocates nothing.
 template <class Reader, class Job, class Prepare>
-void enqueue_segments(gpu_call& call, const input<Reader>& values, const group_map& map, const Job& job,
+void enqueue_segments(gpu_call& call, const input<Reader>& values, const group_map& map, const Job& job, bool is_given,
                       Prepare prepare) {
   using pass = group_pass<Reader, Job, traversal::segments>;
   const kernel_facts facts = call.facts_of(segments_kernel<pass>, pass::threads, 0);
@@ -244,8 +246,8 @@ void enqueue_segments(gpu_call& call, const input<Reader>& values, const group_m
   if (blocks > INT32_MAX) refuse("too many features for a grouping by rows: " + std::to_string(map.features.value));
 
   segment_state* state = nullptr;
-  work.pass.take_scratch(
-      call, plan.chunks > 1 ? 2 * plan.chunks * map.features.value : 0,
+  auto scratch = work.pass.take_scratch(
+      call, map, is_given, plan.chunks > 1 ? 2 * plan.chunks * map.features.value : 0,
       [&](arena& from) { state = from.take_zeroed<segment_state>(1); },
       [&](arena& from) { work.first_segment = from.take<int64_t>(plan.chunks + 1); });
   work.state = state;
@@ -262,9 +264,9 @@ void enqueue_segments(gpu_call& call, const input<Reader>& values, const group_m
   work.ahead = is_in_sequence ? (1024 / value_bytes >> plan.spacing) * work.pass.runs.stride : 0;
 
   cut_into_chunks<dependent<Job, void>>(call, cuts);
-  if (map.groups() == 0) return;
+  if (map.groups() == 0) return scratch.end();
   call.launch(segments_kernel<pass>, blocks, pass::threads, 0, work);
-  enqueue_redo(call, source, job, work.pass.in_doubt);
+  enqueue_redo(call, source, job, work.pass.in_doubt, scratch);
 }
 
 }  // namespace gridfold::detail

@@ -63,27 +63,27 @@ __global__ void __launch_bounds__(Pass::threads, Pass::blocks_per_processor * 4 
   }
 }
 
-/// False, with nothing enqueued, if the groups are not such.
 template <class Pass>
-bool try_short_groups(gpu_call& call, Pass& pass) {
-  if constexpr (Pass::has_runs) {
-    using runs = typename Pass::runs_type;
-    const group_map& map = pass.source.map;
-    const bool is_aligned =
-        pass.runs.can_pack && is_in_whole_packs(map, runs::per_pack) && skew_of(pass.runs.values, runs::per_pack) == 0;
-    const bool suits = map.length > 0 && map.length <= runs::batch_type::size && map.outer_reduced == 0 &&
-                       (is_aligned || pass.runs.stride != 1 || map.length <= 16);
-    if (pass.runs.values == nullptr || !suits) return false;
+bool has_aligned_groups(const Pass& pass) {
+  constexpr int per_pack = Pass::runs_type::per_pack;
+  return pass.runs.can_pack && is_in_whole_packs(pass.source.map, per_pack) && skew_of(pass.runs.values, per_pack) == 0;
+}
 
-    const int resident = call.facts_of(short_groups_kernel<Pass>, Pass::threads, 0).resident_blocks;
-    pass.take_scratch(call, 0, [](arena&) {}, [](arena&) {});
-    short_groups_work<Pass> work{pass, distance_between_turns(map, int64_t{resident} * Pass::threads), is_aligned};
-    const auto blocks = least<int64_t>(resident, divide_up<int64_t>(map.groups(), Pass::threads));
-    call.launch(short_groups_kernel<Pass>, blocks, Pass::threads, 0, work);
-    return true;
-  } else {
-    return false;
-  }
+template <class Pass>
+bool has_short_groups(const Pass& pass) {
+  const group_map& map = pass.source.map;
+  return pass.runs.values != nullptr && map.length > 0 && map.length <= Pass::runs_type::batch_type::size &&
+         map.outer_reduced == 0 && (pass.runs.stride != 1 || map.length <= 16 || has_aligned_groups(pass));
+}
+
+template <class Pass>
+void launch_short_groups(const gpu_call& call, const Pass& pass) {
+  const group_map& map = pass.source.map;
+  const int resident = call.facts_of(short_groups_kernel<Pass>, Pass::threads, 0).resident_blocks;
+  short_groups_work<Pass> work{pass, distance_between_turns(map, int64_t{resident} * Pass::threads),
+                               has_aligned_groups(pass)};
+  const auto blocks = least<int64_t>(resident, divide_up<int64_t>(map.groups(), Pass::threads));
+  call.launch(short_groups_kernel<Pass>, blocks, Pass::threads, 0, work);
 }
 
 }  // namespace gridfold::detail
