@@ -59,7 +59,7 @@ struct exponential {
     }
     const bool counts = wanted & (difference > type(-reach)) & (difference <= type(exp_window));
     const auto mantissa = detail::bit_cast<type>(to_bits(series<0>(r)) & (counts ? ~bits_of<type>{0} : 0));
-    const int exponent = static_cast<int32_t>(to_bits(rounded) - to_bits(rounder)) - Precision;
+    const auto exponent = static_cast<int32_t>(to_bits(rounded) - to_bits(rounder) - Precision);
     return {mantissa, counts ? exponent : 0};
   }
 
