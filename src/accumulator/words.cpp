@@ -58,8 +58,11 @@ std::vector<dynamic::request> requests_for(const state_layout& layout) {
     requests.push_back({!has_products ? sum : has_sum ? var : layout.has_pairs ? dot : norm, {}});
   if (layout.counts != layout.absent) requests.push_back({any, {}});
   if (layout.product != layout.absent) requests.push_back({prod, {}});
-  if (layout.extremes != layout.absent)
-    requests.push_back({layout.exponentials != layout.absent ? logsumexp : max, {}});
+  if (layout.exponentials != layout.absent) {
+    requests.push_back({logsumexp, {nullptr, dtype::float64}});  // The type sets the precision of the terms.
+  } else if (layout.extremes != layout.absent) {
+    requests.push_back({max, {}});
+  }
   return requests;
 }
 
