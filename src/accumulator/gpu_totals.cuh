@@ -10,6 +10,7 @@ namespace gridfold::detail {
 struct verdict {
   coverage seen;
   fault found;
+  char padding[8 - sizeof(fault)] = {};  ///< So that a kernel writes every byte that the host copies.
 };
 
 /// Partial totals on the GPU: `count` for each of some groups, in the order of their values.

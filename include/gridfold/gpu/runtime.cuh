@@ -99,15 +99,18 @@ class driver {
 class context_scope {
  public:
   explicit context_scope(cudaStream_t stream) : driver_(driver::get()) {
-    if (!identify(stream)) {
+    // Asking about such a stream would fail as well, but compute-sanitizer would then report that.
+    const bool is_default = stream == nullptr || stream == cudaStreamLegacy || stream == cudaStreamPerThread;
+    driver_.current_context(&previous_);
+    if ((is_default && previous_ == nullptr) || !identify(stream)) {
       // A default stream has no context until the runtime makes one, at first or after a reset.
       int device = 0;
       check_cuda(cudaGetDevice(&device), "find a GPU");
       check_cuda(cudaSetDevice(device), "start the GPU");
       if (!identify(stream))
         throw gpu_error("gridfold: the stream belongs to no live CUDA context, or its capture has failed");
+      driver_.current_context(&previous_);
     }
-    driver_.current_context(&previous_);
     if (previous_ != context_) driver_.set_context(context_);
   }
 
