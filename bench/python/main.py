@@ -23,7 +23,9 @@ def main() -> None:
     if "command" in arguments.parts and arguments.seed is None and report.wants("gridfold describe"):
         report.add(*importlib.import_module("command").time_describe(arguments.command, arguments.checkpoint))
     # Each is read when its library is imported.
-    os.environ |= {"OMP_NUM_THREADS": "1", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+    if "cpu" in arguments.parts:
+        os.environ["OMP_NUM_THREADS"] = "1"
     for part, device in (("cpu", "cpu"), ("gpu", "cuda")):
         if part not in arguments.parts:
             continue

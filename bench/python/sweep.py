@@ -105,8 +105,9 @@ def compare(case: Case, device: str, name: str, timed: Callable[[Call], float]) 
         spare = (shares - shares[0]) / (shares[-1] - shares[0]) * (len(x) - case.segments)
         offsets = spare.long() + torch.arange(case.segments + 1, device=device)
     call = partial(getattr(gf, case.op), axis=case.axis, nan="skip" if case.skips else "propagate")
+    on_host = torch.empty_like(x, device="cpu", pin_memory=True).copy_(x) if x.is_cuda else x
     # A mask that keeps everything sends the CPU by another route.
-    expected = call(x.cpu(), offsets=None if offsets is None else offsets.cpu(), where=device == "cpu" or None)
+    expected = call(on_host, offsets=None if offsets is None else offsets.cpu(), where=device == "cpu" or None)
     if device == "cpu":
         x, offsets = x.numpy(), None if offsets is None else offsets.numpy()
     ours = partial(call, x, offsets=offsets, check=False)
