@@ -32,7 +32,7 @@ inline lengthened_map lengthen_runs(group_map map, int value_bytes, bool needs_o
   if (!may_cross || extent * value_bytes >= 32 || extent >= 16) return {map, {}};
   const crossed_run crossed{static_cast<int>(extent), map.run.stride[of_values]};
   map.run = map.outer[0];
-  std::shift_left(std::begin(map.outer), std::end(map.outer), 1);
+  std::shift_left(std::begin(map.outer), std::end(map.outer), 1);  // NOLINT(modernize-use-ranges): that is C++23
   --map.outer_reduced;
   map.length /= extent;
   return {map, crossed};
