@@ -7,14 +7,14 @@ import pytest
 from commands import call, needs_nvcc
 
 
-def nvcc_command(root, tmp_path, body):
+def nvcc_command(root, tmp_path, body, header="gridfold.cuh"):
     source = tmp_path / "kernel.cu"
-    source.write_text(f"#include <gridfold/gridfold.cuh>\nnamespace gf = gridfold;\n{body}")
+    source.write_text(f"#include <gridfold/{header}>\nnamespace gf = gridfold;\n{body}")
     return ["nvcc", "-std=c++20", f"-I{root / 'include'}", source]
 
 
-def nvcc_errors(root, tmp_path, body, *flags):
-    command = [*nvcc_command(root, tmp_path, body), "-o", tmp_path / "o", *flags]
+def nvcc_errors(root, tmp_path, body, *flags, header="gridfold.cuh"):
+    command = [*nvcc_command(root, tmp_path, body, header), "-o", tmp_path / "o", *flags]
     return subprocess.run(command, capture_output=True, text=True, check=False).stderr
 
 
@@ -95,6 +95,15 @@ def test_misuse_inside_a_kernel_gets_a_short_first_message(root, tmp_path, state
     first = re.findall(r"error: .*", nvcc_errors(root, tmp_path, body, "-arch=sm_90", "-ptx"))[0]
     assert message in first
     assert len(first) < 200
+
+
+@needs_nvcc
+def test_the_header_for_whole_ranges_needs_no_library_and_refuses_groups(root, tmp_path):
+    body = "int main() { gf::reduce(gf::gpu{}, std::span<float>{}, gf::fuse(gf::sum{}, gf::plus{})); }"
+    call(*nvcc_command(root, tmp_path, body, "whole.cuh"), "-o", tmp_path / "program")
+    body = "void f(std::span<float> x) { gf::reduce(gf::gpu{}, gf::over_axes(gf::view(x, {2, 3}), {1}), gf::sum{}); }"
+    errors = nvcc_errors(root, tmp_path, body, "-ptx", header="whole.cuh")
+    assert "views and groups need <gridfold/gridfold.cuh>" in re.findall(r"error: .*", errors)[0]
 
 
 def unsafe_instructions(ptx):
