@@ -92,7 +92,6 @@ class block_reader {
     put(ends, type_list<extremes>{});
 
     job.settings.is_second_pass = true;
-    job.settings.term_precision = format_of<double>().precision;
     std::vector jobs(block_.width, job);
     second_pass peaks[block_width];
     const auto sums = read<Job>([&](int c) -> const Job& {

@@ -134,6 +134,11 @@ inline group_map map_groups(const layout& shape, const grouping& by, operands_in
   return map;
 }
 
+/// Whether a value lies nearer to the next group's than to the next of its own.
+inline bool are_columns(const group_map& map) {
+  return map.groups() > 1 && std::abs(map.across.stride[of_values]) < std::abs(map.run.stride[of_values]);
+}
+
 /// Whether no stride is negative.
 inline bool runs_forward(const group_map& map) { return map.lowest >= 0; }
 

@@ -20,9 +20,8 @@ struct pieces_plan {
 
 /// Of groups that have values. `table_bytes` is a warp's shared memory.
 inline pieces_plan plan_pieces(const group_map& map, int processors, int64_t table_bytes) {
-  const auto reach = [](const dimension& of) { return greatest(of.stride[of_values], -of.stride[of_values]); };
   pieces_plan plan{};
-  plan.lanes_are_alone = map.groups() >= 8 && (reach(map.across) < reach(map.run) || map.length < warp_size);
+  plan.lanes_are_alone = map.groups() >= 8 && (are_columns(map) || map.length < warp_size);
   plan.most_groups = least<int64_t>(map.groups(), 1 << 15);
 
   // Reading a table out costs about as much as adding 32 values to each of its columns.

@@ -49,11 +49,6 @@ struct axes_plan {
   int64_t turns;  ///< A piece of a tile each.
 };
 
-/// Whether a value lies nearer to the next group's than to the next of its own.
-inline bool are_columns(const group_map& map) {
-  return map.groups() > 1 && std::abs(map.across.stride[of_values]) < std::abs(map.run.stride[of_values]);
-}
-
 /// `crossing` is that of the team, and the map is then one that has lost its crossed run.
 inline axes_plan plan_axes(const group_map& map, const team_limits& limits, int crossing) {
   const int64_t groups = map.groups();
