@@ -69,6 +69,13 @@ TYPED_TEST_P(grouped_templates, a_fold_takes_a_struct_of_odd_size) {
     EXPECT_TRUE(got[row] ==
                 std::accumulate(&shears[row * 9001], shears.data() + (row + 1) * 9001, value(1), std::multiplies<>{}));
   }
+
+  // Columns with enough bytes to split, but too few values. The array goes on beyond them.
+  const auto columns = gf::reduce(TypeParam{}, gf::over_axes(gf::view(values.data(), {60, 40}), {0}),
+                                  gf::fold(std::multiplies<>{}, value(1)));
+  std::vector<value> expected(40, value(1));
+  for (int i = 0; i < 60 * 40; ++i) expected[i % 40] = expected[i % 40] * shears[i];
+  EXPECT_TRUE(columns == expected);
 }
 
 TYPED_TEST_P(grouped_templates, a_map_over_views_fuses_folds_with_built_in_operations) {

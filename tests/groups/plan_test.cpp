@@ -26,7 +26,8 @@ layout draw_shape(std::mt19937_64& random) {
 }
 
 team_limits draw_limits(std::mt19937_64& random) {
-  return {static_cast<int>(4 + random() % 9000), 1 << random() % 4, random() % 2 == 0, random() % 8 == 0};
+  return {static_cast<int>(4 + random() % 9000), 1 << random() % (random() % 4 == 0 ? 8 : 4), random() % 2 == 0,
+          random() % 8 == 0};
 }
 
 /// The offset of the element with this row-major index among the chosen axes.
@@ -111,7 +112,7 @@ TEST(group_plan, teams_cover_the_axes_with_bounded_scratch) {
     ASSERT_GE(plan.tiles.value << (log_warp_size - plan.team.width), map.groups());
     ASSERT_TRUE(plan.piece_length * (plan.pieces - 1) < longer.length &&
                 longer.length <= plan.piece_length * plan.pieces);
-    ASSERT_LE(plan.piece_length, longest_piece);
+    ASSERT_LE(plan.piece_length, std::min(longer.length, longest_piece));
     ASSERT_EQ(plan.turns, plan.tiles.value * plan.pieces);
     ASSERT_LE(plan.pieces > 1 ? plan.pieces * map.groups() : 0, 4 * warp_size * limits.resident_warps + (1 << 15));
 

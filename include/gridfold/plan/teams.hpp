@@ -89,7 +89,7 @@ inline axes_plan plan_axes(const group_map& map, const team_limits& limits, int 
   }
   pieces = greatest(pieces, divide_up(map.length, longest_piece / 2));
   if (pieces <= 1) return {team, divisor::of(tiles), 1, map.length, tiles};
-  const int64_t length = divide_up<int64_t>(divide_up(map.length, pieces), 64) * 64;
+  const int64_t length = least(divide_up<int64_t>(divide_up(map.length, pieces), 64) * 64, map.length);
   pieces = divide_up(map.length, length);
   return {team, divisor::of(tiles), static_cast<int>(pieces), length, tiles * pieces};
 }
