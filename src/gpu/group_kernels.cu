@@ -52,13 +52,15 @@ void reduce_each_on_gpu(gpu_call& call, const list_of_arrays& all, std::span<con
                                      {.kind = grouped_by::bounds, .count = count}, {is_paired, false, true});
     for_each_job<T>(base.type, all.skip_nan, requests, [&]<bool Paired>(auto job, std::bool_constant<Paired>) {
       job = ready_for_groups(job, all.if_empty);
-      enqueue_segments(call, input_of<T, Paired>(origin), map, job, true, [&](auto& source, chunking& /*cuts*/) {
-        source.table = {{table, dtype::int64, count + 1},
-                        {table + count + 1, dtype::int64, count},
-                        nullptr,
-                        table + 2 * count + 1,
-                        Paired ? table + 3 * count + 1 : nullptr};
-      });
+      enqueue_segments(
+          call, input_of<T, Paired>(origin), map, job, true, [](arena&) {},
+          [&](auto& source, chunking& /*cuts*/) {
+            source.table = {{table, dtype::int64, count + 1},
+                            {table + count + 1, dtype::int64, count},
+                            nullptr,
+                            table + 2 * count + 1,
+                            Paired ? table + 3 * count + 1 : nullptr};
+          });
     });
   }
 }

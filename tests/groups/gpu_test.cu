@@ -107,6 +107,7 @@ TEST(grouped_scratch, a_small_call_borrows_the_streams_own_and_leaves_it_zero) {
   constexpr float undecided[] = {0x1p100F, 1, 0x1p-100F, -0x1p100F, -1, 0};
   const auto values = on_gpu(tabulate<float>(size, [&](int64_t i) { return undecided[i % 6]; }));
   const auto offsets = on_gpu(std::vector<int32_t>{0, 6, size});
+  const auto keys = on_gpu(tabulate<int32_t>(size, [](int64_t i) { return i < 6 ? 0 : 1; }));
   const auto results = on_gpu(std::vector<float>(size / 48));
   const auto faults = on_gpu(std::vector<gf::status>(1));
   dirty_allocator source;
@@ -115,10 +116,15 @@ TEST(grouped_scratch, a_small_call_borrows_the_streams_own_and_leaves_it_zero) {
     gf::reduce_into(gpu, groups, gf::sum{}, results.data(), faults.data());
     EXPECT_EQ(results[0], first);
     EXPECT_EQ(gf::reduce(gpu, values, gf::sum{}), 0x1p-85F);
+    // No redo follows this one, so the traversal itself tidies.
+    gf::reduce_into(gpu, groups, gf::max{}, results.data(), faults.data());
+    EXPECT_EQ(results[0], 0x1p100F);
+    EXPECT_EQ(gf::reduce(gpu, values, gf::sum{}), 0x1p-85F);
   };
   check(gf::over_axes(gf::view(values, {size / 48, 48}), {1}), 0x1p-97F);
   check(gf::over_axes(gf::view(values, {2, size / 2}), {1}), 0x1p-86F);
   check(gf::over_segments(values, offsets), 0x1p-100F);
+  check(gf::over_sorted_keys(values, keys, 2), 0x1p-100F);
   EXPECT_EQ(source.peak, 0);
 }
 

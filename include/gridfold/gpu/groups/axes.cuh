@@ -39,6 +39,7 @@ __global__ void __launch_bounds__(Pass::threads, Pass::blocks_per_processor)
         team, whole, [&] { return mine; },
         [&](const piece& of, int index) { return index * map.features.value + of.feature; });
   }
+  pass.end();
 }
 
 template <class Reader, class Job>
@@ -46,29 +47,25 @@ void enqueue_axes(gpu_call& call, const input<Reader>& values, const group_map& 
   using pass = group_pass<Reader, Job, traversal::axes>;
   axes_work<pass> work{{{values.reader, values.select.mask, job.settings.type, map, {}}, job}};
   const auto source = work.pass.source;
-  const auto take_scratch = [&](int64_t places) {
-    return work.pass.take_scratch(call, map, true, places, [](arena&) {}, [](arena&) {});
+  const auto enqueue = [&](int64_t places, const auto& launch) {
+    auto scratch = work.pass.take_scratch(call, map, true, places, [](arena&) {}, [](arena&) {});
+    enqueue_with_redo(call, work.pass, source, scratch, launch);
   };
   work.pass.runs = pass::runs_type::of(source);
   if constexpr (pass::has_runs) {
-    if (has_short_groups(work.pass)) {
-      auto scratch = take_scratch(0);
-      launch_short_groups(call, work.pass);
-      return enqueue_redo(call, source, job, work.pass.in_doubt, scratch);
-    }
+    if (has_short_groups(work.pass)) return enqueue(0, [&] { launch_short_groups(call, work.pass); });
   }
 
-  const auto [longer, crossed] = lengthen_runs(map, sizeof(typename pass::T), pass::in_order || needs_indices(job),
+  const auto [longer, crossed] = lengthen_runs(map, sizeof(typename pass::T), operands_of(values, job).order,
                                                work.pass.runs.values != nullptr && !pass::in_order);
   work.pass.source.map = longer;
   work.pass.crossed = crossed;
   work.pass.runs = pass::runs_type::of(work.pass.source);
   const kernel_facts facts = call.facts_of(axes_kernel<pass>, pass::threads, 0);
   work.plan = plan_axes(longer, limits_of(work.pass, facts), lanes_for(crossed.extent));
-  auto scratch = take_scratch(work.plan.pieces > 1 ? work.plan.pieces * map.groups() : 0);
   const auto blocks = least<int64_t>(facts.resident_blocks, divide_up<int64_t>(work.plan.turns, pass::warps));
-  call.launch(axes_kernel<pass>, blocks, pass::threads, 0, work);
-  enqueue_redo(call, source, job, work.pass.in_doubt, scratch);
+  enqueue(work.plan.pieces > 1 ? work.plan.pieces * map.groups() : 0,
+          [&] { call.launch(axes_kernel<pass>, blocks, pass::threads, 0, work); });
 }
 
 }  // namespace gridfold::detail

@@ -32,7 +32,7 @@ void sort_by_keys(gpu_call& call, Source& source, const grouping& by, const Job&
 
 template <class Kinds, class Source, class Job>
 void make_table([[maybe_unused]] gpu_call& call, Source& source, const grouping& by, [[maybe_unused]] const Job& job,
-                [[maybe_unused]] chunking& cuts) {
+                [[maybe_unused]] chunking& cuts, [[maybe_unused]] void* key_offsets) {
   using enum grouped_by;
   using prepare = preparing<dependent<Job, void>>;
   segment_table& table = source.table;
@@ -49,7 +49,7 @@ void make_table([[maybe_unused]] gpu_call& call, Source& source, const grouping&
   }
   if constexpr (Kinds::has(sorted_keys)) {
     if (by.kind == sorted_keys) {
-      table.offsets = prepare::from_sorted_keys(call, by.first, by.count, fault::unsorted_keys, cuts.sink);
+      table.offsets = prepare::from_sorted_keys(call, by.first, by.count, key_offsets, fault::unsorted_keys, cuts.sink);
     }
   }
   if constexpr (Kinds::has(runs)) {
@@ -83,8 +83,13 @@ void enqueue_groups(gpu_call& call, kinds<Kinds...> /*kinds*/, const shaped<Read
     if (by.kind == keys && by.count > 0 && try_key_table(call, values, map, by, job)) return;
   }
   if constexpr (((Kinds > axes) || ...)) {
-    enqueue_segments(call, values, map, job, by.kind == offsets,
-                     [&](auto& source, chunking& cuts) { make_table<may_be>(call, source, by, job, cuts); });
+    void* key_offsets = nullptr;
+    enqueue_segments(
+        call, values, map, job, by.kind == offsets || by.kind == sorted_keys,
+        [&](arena& from) {
+          if (by.kind == sorted_keys) key_offsets = take_key_offsets(from, by);
+        },
+        [&](auto& source, chunking& cuts) { make_table<may_be>(call, source, by, job, cuts, key_offsets); });
   }
 }
 

@@ -46,6 +46,7 @@ struct group_pass<Reader, Job, Kind, type_list<Statistics...>> {
   summary* partials;   ///< Where the pieces of split groups meet,
   unsigned* arrivals;  ///< and a counter beside each.
   crossed_run crossed{};
+  tidying tidy{};
 
   /// A large call never borrows, as it gains more from the pause that `clear` makes. The map is the redo's.
   auto take_scratch(gpu_call& call, const group_map& map, bool may_borrow, int64_t places, const auto& take_more_zeroed,
@@ -60,6 +61,11 @@ struct group_pass<Reader, Job, Kind, type_list<Statistics...>> {
       partials = from.take<summary>(places);
       take_more(from);
     });
+  }
+
+  /// Every thread of a traversal calls this last. With no sums, no redo follows that could tidy.
+  __device__ __forceinline__ void end() const {
+    if constexpr (!has_sums<Job>) tidy.run();
   }
 
   /// In a list of pairs, each has its own distance to its second array.

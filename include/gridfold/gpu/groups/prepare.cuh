@@ -129,6 +129,14 @@ struct report_runs {
   }
 };
 
+inline bool has_narrow_offsets(const integers& keys) { return keys.size <= UINT32_MAX; }
+
+/// Room for the offsets that `from_sorted_keys` finds.
+inline void* take_key_offsets(arena& from, const grouping& by) {
+  if (has_narrow_offsets(by.first)) return from.take<uint32_t>(by.count + 1);
+  return from.take<int64_t>(by.count + 1);
+}
+
 /// A template only so that a program compiles the members that it uses, and the library each of them once.
 template <class Unused>
 struct preparing {
@@ -138,7 +146,8 @@ struct preparing {
   };
 
   static integers from_bounds(gpu_call& call, const grouping& by, int64_t rows, fault_sink sink);
-  static integers from_sorted_keys(gpu_call& call, integers keys, int64_t count, fault if_unsorted, fault_sink sink);
+  static integers from_sorted_keys(gpu_call& call, integers keys, int64_t count, void* room, fault if_unsorted,
+                                   fault_sink sink);
   static integers from_runs(gpu_call& call, const grouping& by, fault_sink sink);
 
   /// Sorts a word for each row, stably: those of `payload`, or if that is null the rows' numbers.
@@ -166,15 +175,14 @@ integers preparing<Unused>::from_bounds(gpu_call& call, const grouping& by, int6
 }
 
 template <class Unused>
-integers preparing<Unused>::from_sorted_keys(gpu_call& call, integers keys, int64_t count, fault if_unsorted,
-                                             fault_sink sink) {
+integers preparing<Unused>::from_sorted_keys(gpu_call& call, integers keys, int64_t count, void* room,
+                                             fault if_unsorted, fault_sink sink) {
   const auto with = [&]<class Offset>(Offset* offsets) {
     launch_step(call, keys.size + count, find_key_offsets<Offset>{keys, count, offsets, if_unsorted, sink});
     return integers{offsets, dtype_of<Offset>, count + 1};
   };
-  workspace& scratch = call.scratch();
-  return keys.size <= UINT32_MAX ? with(scratch.take<dependent<Unused, uint32_t>>(count + 1))
-                                 : with(scratch.take<dependent<Unused, int64_t>>(count + 1));
+  return has_narrow_offsets(keys) ? with(static_cast<dependent<Unused, uint32_t>*>(room))
+                                  : with(static_cast<dependent<Unused, int64_t>*>(room));
 }
 
 template <class Unused>
@@ -199,7 +207,9 @@ auto preparing<Unused>::from_keys(gpu_call& call, const grouping& by, const uint
   dependent<Unused, number_rows> missing{by.first, by.count, nullptr, nullptr, sink};
   uint32_t* sorted_keys = nullptr;
   uint32_t* sorted_payload = nullptr;
+  void* offsets = nullptr;
   call.scratch().carve([&](arena& from) {
+    offsets = take_key_offsets(from, by);
     sorted_keys = from.take<uint32_t>(rows);
     sorted_payload = from.take<uint32_t>(rows);
     if (!is_narrow) missing.narrow_keys = from.take<uint32_t>(rows);
@@ -216,7 +226,7 @@ auto preparing<Unused>::from_keys(gpu_call& call, const grouping& by, const uint
                                            static_cast<uint32_t>(rows), 0, bits, call.stream());
   });
   const integers sorted{sorted_keys, is_narrow ? by.first.type : dtype::uint32, rows};
-  return {from_sorted_keys(call, sorted, by.count, fault::bad_keys, sink), sorted_payload};
+  return {from_sorted_keys(call, sorted, by.count, offsets, fault::bad_keys, sink), sorted_payload};
 }
 
 }  // namespace gridfold::detail

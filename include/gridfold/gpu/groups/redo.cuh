@@ -228,36 +228,45 @@ __global__ void __launch_bounds__(Pass::threads) redo_kernel(const __grid_consta
   pass.tidy.run();
 }
 
-/// The host cannot know whether any group is in doubt, so this follows every traversal that encloses. It ends the
-/// call's use of scratch.
+/// It ends the call's use of scratch.
 template <class Reader, class T, traversal Kind, class Job, class Scratch>
 void enqueue_redo(const gpu_call& call, const group_source<Reader, T, Kind>& source, const Job& job,
                   const doubts<Job>& in_doubt, Scratch& scratch) {
-  if constexpr (has_sums<Job>) {
-    using pass = redo_pass<Reader, Job>;
-    constexpr size_t shared_bytes = pass::warps * sizeof(typename pass::tables);
-    const kernel_facts facts = call.facts_of(redo_kernel<pass>, pass::threads, shared_bytes);
-    const group_map& map = source.map;
-    pass argument{{source.reader, source.mask, source.type, map, source.table}, job, in_doubt};
-    const auto launch = [&](redo_phase phase, tidying tidy) {
-      const bool has_tables = phase != redo_phase::few_values;
-      const redo_shape shape =
-          shape_redo(map, has_tables ? facts.resident_blocks * pass::warps : facts.processors * 16);
-      argument.phase = phase;
-      argument.span = shape.span;
-      argument.tidy = tidy;
-      call.launch(redo_kernel<pass>, divide_up<int64_t>(shape.warps, pass::warps), pass::threads,
-                  has_tables ? shared_bytes : 0, argument);
-    };
-    const bool has_few = pass::few > 0 && (Kind == traversal::segments || map.length <= pass::few);
-    const redo_phase last = Job::has_second_pass && in_doubt.plan.slots > 0 ? redo_phase::second_pass
-                            : has_few && map.length <= pass::few            ? redo_phase::few_values
-                                                                            : redo_phase::in_tables;
-    if (has_few && last != redo_phase::few_values) launch(redo_phase::few_values, {});
-    if (last == redo_phase::second_pass) launch(redo_phase::in_tables, {});
-    scratch.end_with([&](tidying tidy) { launch(last, tidy); });
+  using pass = redo_pass<Reader, Job>;
+  constexpr size_t shared_bytes = pass::warps * sizeof(typename pass::tables);
+  const kernel_facts facts = call.facts_of(redo_kernel<pass>, pass::threads, shared_bytes);
+  const group_map& map = source.map;
+  pass argument{{source.reader, source.mask, source.type, map, source.table}, job, in_doubt};
+  const auto launch = [&](redo_phase phase, tidying tidy) {
+    const bool has_tables = phase != redo_phase::few_values;
+    const redo_shape shape = shape_redo(map, has_tables ? facts.resident_blocks * pass::warps : facts.processors * 16);
+    argument.phase = phase;
+    argument.span = shape.span;
+    argument.tidy = tidy;
+    call.launch(redo_kernel<pass>, divide_up<int64_t>(shape.warps, pass::warps), pass::threads,
+                has_tables ? shared_bytes : 0, argument);
+  };
+  const bool has_few = pass::few > 0 && (Kind == traversal::segments || map.length <= pass::few);
+  const redo_phase last = Job::has_second_pass && in_doubt.plan.slots > 0 ? redo_phase::second_pass
+                          : has_few && map.length <= pass::few            ? redo_phase::few_values
+                                                                          : redo_phase::in_tables;
+  if (has_few && last != redo_phase::few_values) launch(redo_phase::few_values, {});
+  if (last == redo_phase::second_pass) launch(redo_phase::in_tables, {});
+  scratch.end_with([&](tidying tidy) { launch(last, tidy); });
+}
+
+/// `launch()` launches a traversal of `pass`. The host cannot know whether that leaves any group in doubt, so if it
+/// encloses sums a redo of `source` always follows.
+template <class Pass, class Source, class Scratch, class Launch>
+void enqueue_with_redo(const gpu_call& call, Pass& pass, const Source& source, Scratch& scratch, Launch launch) {
+  if constexpr (has_sums<decltype(pass.job)>) {
+    launch();
+    enqueue_redo(call, source, pass.job, pass.in_doubt, scratch);
   } else {
-    scratch.end();
+    scratch.end_with([&](tidying tidy) {
+      pass.tidy = tidy;
+      launch();
+    });
   }
 }
 

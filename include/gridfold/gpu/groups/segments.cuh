@@ -231,13 +231,15 @@ __global__ void __launch_bounds__(Pass::threads, Pass::blocks_per_processor)
   wait_for_previous_kernel();
   if (chunk < work.plan.chunks)
     chunk_reader<Pass>(work, cursors[warp]).run(chunk, turn - chunk * work.plan.tiles.value);
+  work.pass.end();
 }
 
 /// `prepare(source, chunking&)` enqueues whatever makes the table, and fills in that and the limits on its offsets.
-/// If the table `is_given`, that allocates nothing.
-template <class Reader, class Job, class Prepare>
-void enqueue_segments(gpu_call& call, const input<Reader>& values, const group_map& map, const Job& job, bool is_given,
-                      Prepare prepare) {
+/// `take_table(arena&)` takes memory for it beforehand. If that is all that it needs, the call `may_borrow` its
+/// scratch.
+template <class Reader, class Job, class Take, class Prepare>
+void enqueue_segments(gpu_call& call, const input<Reader>& values, const group_map& map, const Job& job,
+                      bool may_borrow, Take take_table, Prepare prepare) {
   using pass = group_pass<Reader, Job, traversal::segments>;
   const kernel_facts facts = call.facts_of(segments_kernel<pass>, pass::threads, 0);
   segments_work<pass> work{{{values.reader, values.select.mask, job.settings.type, map, {}}, job}};
@@ -247,9 +249,12 @@ void enqueue_segments(gpu_call& call, const input<Reader>& values, const group_m
 
   segment_state* state = nullptr;
   auto scratch = work.pass.take_scratch(
-      call, map, is_given, plan.chunks > 1 ? 2 * plan.chunks * map.features.value : 0,
+      call, map, may_borrow, plan.chunks > 1 ? 2 * plan.chunks * map.features.value : 0,
       [&](arena& from) { state = from.take_zeroed<segment_state>(1); },
-      [&](arena& from) { work.first_segment = from.take<int64_t>(plan.chunks + 1); });
+      [&](arena& from) {
+        work.first_segment = from.take<int64_t>(plan.chunks + 1);
+        take_table(from);
+      });
   work.state = state;
 
   auto& source = work.pass.source;
@@ -265,8 +270,8 @@ void enqueue_segments(gpu_call& call, const input<Reader>& values, const group_m
 
   cut_into_chunks<dependent<Job, void>>(call, cuts);
   if (map.groups() == 0) return scratch.end();
-  call.launch(segments_kernel<pass>, blocks, pass::threads, 0, work);
-  enqueue_redo(call, source, job, work.pass.in_doubt, scratch);
+  enqueue_with_redo(call, work.pass, source, scratch,
+                    [&] { call.launch(segments_kernel<pass>, blocks, pass::threads, 0, work); });
 }
 
 }  // namespace gridfold::detail

@@ -61,6 +61,7 @@ __global__ void __launch_bounds__(Pass::threads, Pass::blocks_per_processor * 4 
     }
     pass.conclude_group(0, group, mine.summary_from(0));
   }
+  pass.end();
 }
 
 template <class Pass>
