@@ -41,6 +41,12 @@ struct team_limits {
 /// and 71% with half as many. Rows of 128: 85%, and 63% with twice as many.
 inline constexpr int64_t bytes_per_lane = 256;
 
+/// A small call is bound by latency, so its lanes read less, and it has more of them.
+inline int64_t lane_bytes_for(const group_map& map, int value_bytes) {
+  constexpr int64_t lanes = 256 * warp_size;
+  return std::clamp<int64_t>(map.length * map.features.value / lanes * value_bytes, 32, bytes_per_lane);
+}
+
 struct axes_plan {
   team_shape team;
   divisor tiles;  ///< Each is a warp's worth of groups.
@@ -56,7 +62,7 @@ inline axes_plan plan_axes(const group_map& map, const team_limits& limits, int 
   const int lanes = log_warp_size - crossing;
 
   // Teams grow while there are lanes to spare: within the warp, or for want of groups in the whole GPU.
-  const int64_t lane_shares = map.length * limits.value_bytes / bytes_per_lane;
+  const int64_t lane_shares = map.length * limits.value_bytes / lane_bytes_for(map, limits.value_bytes);
   const int64_t spare_lanes = divide_up<int64_t>(int64_t{limits.resident_warps} << lanes, groups);
   team_shape team{};
   if (are_columns(map)) {
@@ -120,7 +126,8 @@ inline segments_plan plan_segments(const group_map& map, const team_limits& limi
   const int spacing = lanes_for(map.features.value);
   const int64_t tiles = greatest<int64_t>(divide_up(map.features.value, int64_t{1} << spacing), 1);
   const int64_t cost = map.length + segment_cost * map.parts;
-  const int64_t least_cost = greatest((4096 / limits.value_bytes) >> spacing, 64);
+  const int64_t least_bytes = least<int64_t>(warp_size * lane_bytes_for(map, limits.value_bytes), 4096);
+  const int64_t least_cost = greatest((least_bytes / limits.value_bytes) >> spacing, least_bytes / 64);
   // H100, 8 equal segments of float32: 74% of the floor with a chunk for each warp, and 66% with four.
   const int64_t wanted = limits.resident_warps / tiles;
   return {spacing, divisor::of(tiles), greatest(least(wanted, cost / least_cost), 2 * cost / longest_piece + 1)};

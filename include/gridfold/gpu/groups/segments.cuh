@@ -263,7 +263,7 @@ void enqueue_segments(gpu_call& call, const input<Reader>& values, const group_m
   cuts.offsets = source.table.offsets;
   work.pass.runs = pass::runs_type::of(source);
   constexpr int value_bytes = sizeof(typename pass::T);
-  work.lane_values = bytes_per_lane / value_bytes + 1;
+  work.lane_values = static_cast<int>(lane_bytes_for(map, value_bytes) / value_bytes) + 1;
   work.longest_tiny = plan.spacing == 0 ? 64 : 24;
   const bool is_in_sequence = source.table.begins.data == nullptr && runs_forward(map);
   work.ahead = is_in_sequence ? (1024 / value_bytes >> plan.spacing) * work.pass.runs.stride : 0;
