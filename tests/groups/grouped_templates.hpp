@@ -71,7 +71,7 @@ TYPED_TEST_P(grouped_templates, a_fold_takes_a_struct_of_odd_size) {
   }
 
   // Columns with enough bytes to split, but too few values. The array goes on beyond them.
-  const auto columns = gf::reduce(TypeParam{}, gf::over_axes(gf::view(values.data(), {60, 40}), {0}),
+  const auto columns = gf::reduce(TypeParam{}, gf::over_axes(gf::view(values.data(), {60, 40}, {40, 1}), {0}),
                                   gf::fold(std::multiplies<>{}, value(1)));
   std::vector<value> expected(40, value(1));
   for (int i = 0; i < 60 * 40; ++i) expected[i % 40] = expected[i % 40] * shears[i];
