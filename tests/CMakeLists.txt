@@ -23,7 +23,7 @@ function(gridfold_test_program name)
 endfunction()
 
 gridfold_test_program(gridfold-test arguments_test.cpp backends.cpp cpu_test.cpp long_arrays_test.cpp plan_test.cpp
-                      running_sum_test.cpp support/host_lanes.cpp
+                      round_test.cpp running_sum_test.cpp support/host_lanes.cpp
                       groups/api_test.cpp groups/cpu_test.cpp groups/plan_test.cpp
                       groups/property_test.cpp)
 target_link_libraries(gridfold-test PRIVATE gridfold_contract)

@@ -22,6 +22,8 @@ struct estimates {
   panel_totals::column<double> doubt;
 
   HWY_INLINE estimate operator[](int c) const { return {head[c], tail[c], doubt[c]}; }
+
+  HWY_INLINE void store(int c, estimate value) { running_total{value}.store(*this, c); }
 };
 
 /// T is double if the sums may be near underflow, and otherwise float.
@@ -33,10 +35,14 @@ HWY_NOINLINE void estimate_columns(const panel_totals& HWY_RESTRICT totals, int 
     const double n = totals.numbers[c];
     const sums both{running_total::in(totals.sum, c), {running_total::in(totals.products, c)}};
     const estimate result = op.template estimate<T>(both, n, Wide);
-    into.head[c] = result.head;
-    into.tail[c] = result.tail;
-    into.doubt[c] = n == 0 ? unknown() : result.doubt;
+    into.store(c, {result.head, result.tail, n == 0 ? unknown() : result.doubt});
   }
+}
+
+/// Apart from the variance, since one loop of both is more than the compiler will vectorise.
+template <class T>
+HWY_NOINLINE void take_roots(estimates& HWY_RESTRICT found, int width) {
+  for (int c = 0; c < width; ++c) found.store(c, estimating<T>::square_root(found[c]));
 }
 
 template <class R>
@@ -88,13 +94,15 @@ inline bool put_integers(const estimates& found, int width, output to, uint8_t* 
 inline bool decide_panel(const panel_totals& totals, int width, operation id, double correction, dtype from, output to,
                          uint8_t* in_doubt) {
   estimates found;
-  for_each_type(type_list<sum, mean, var, stddev, norm, dot, infs>{}, [&]<class Operation>(Operation) {
-    if (Operation::id != id) return;
+  const bool is_wide = from == dtype::float64 || to.type == dtype::float64;
+  const bool is_root = id == operation::stddev;
+  for_each_type(type_list<sum, mean, var, norm, dot, infs>{}, [&]<class Operation>(Operation) {
+    if (Operation::id != (is_root ? operation::var : id)) return;
     const Operation op = task_of<Operation>({id, to, correction}).op;
-    if (from == dtype::float64 || to.type == dtype::float64)
-      return estimate_columns<double, true>(totals, width, op, found);
-    estimate_columns<float, false>(totals, width, op, found);
+    is_wide ? estimate_columns<double, true>(totals, width, op, found)
+            : estimate_columns<float, false>(totals, width, op, found);
   });
+  if (is_root) is_wide ? take_roots<double>(found, width) : take_roots<float>(found, width);
   switch (to.type) {
     case dtype::float16: return round_columns<float16>(found, width, static_cast<uint16_t*>(to.address), in_doubt);
     case dtype::bfloat16: return round_columns<bfloat16>(found, width, static_cast<uint16_t*>(to.address), in_doubt);

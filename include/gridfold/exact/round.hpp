@@ -1,4 +1,4 @@
-// The one rounding of every result, in integer arithmetic.
+// The one rounding of every result: of an exact total in integer arithmetic, and of an estimate by the hardware.
 #pragma once
 
 #include "gridfold/core/ieee.hpp"
@@ -40,7 +40,26 @@ GRIDFOLD_INLINE uint64_t convert(float_format to, float_format from, uint64_t bi
   return round_to(to, {parts.mantissa, parts.exponent + scale, parts.negative, false});
 }
 
-/// The same from a double, by one instruction where there is one. A NaN may become any NaN.
+/// The nearest 16-bit float, with no branch, so that loops over it vectorise. Adding an anchor whose last bit is the
+/// result's rounds the value, and leaves it in the low bits.
+template <float_element R>
+GRIDFOLD_INLINE uint16_t nearest_by_anchor(double value) {
+  constexpr float_format to = format_of<R>();
+  constexpr float_format from = format_of<double>();
+  constexpr int dropped = from.precision - to.precision;
+  constexpr auto least_normal = static_cast<int64_t>((from.bias() + 1 - to.bias()) * from.hidden_bit());
+  constexpr auto overflows = static_cast<int64_t>((from.bias() + 1 + to.bias()) * from.hidden_bit());
+  const auto magnitude = static_cast<int64_t>(from.magnitude(to_bits(value)));
+  const int64_t capped = least(magnitude, +overflows);
+  const uint64_t binade = greatest(capped, +least_normal) & from.infinity();
+  const uint64_t anchor = binade + dropped * from.hidden_bit();
+  const uint64_t units =
+      to_bits(ieee::add(detail::bit_cast<double>(capped), detail::bit_cast<double>(anchor))) - anchor;
+  const uint64_t if_nan = magnitude > static_cast<int64_t>(from.infinity()) ? to.quiet_nan() : 0;
+  return static_cast<uint16_t>((((binade - least_normal) >> dropped) + units) | if_nan | (to_bits(value) >> 63 << 15));
+}
+
+/// The nearest R, by one instruction where there is one. A NaN may become any NaN.
 template <float_element R>
 GRIDFOLD_INLINE bits_of<R> nearest_bits(double value) {
   if constexpr (sizeof(R) == 8) {
@@ -57,7 +76,7 @@ GRIDFOLD_INLINE bits_of<R> nearest_bits(double value) {
     }
     return bits;
 #else
-    return static_cast<uint16_t>(convert(format_of<R>(), format_of<double>(), to_bits(value)));
+    return nearest_by_anchor<R>(value);
 #endif
   }
 }
