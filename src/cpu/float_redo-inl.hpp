@@ -53,7 +53,7 @@ HWY_NOINLINE void add_doubles(double* HWY_RESTRICT terms, int size, LongSum& tot
 }
 
 template <class F>
-HWY_INLINE double finite_or_zero(F value) {
+HWY_INLINE F finite_or_zero(F value) {
   const bits_of<F> bits = to_bits(value);
   constexpr auto infinity = static_cast<bits_of<F>>(format_of<F>().infinity());
   return bit_cast<F>(bits & -bits_of<F>{(bits & infinity) != infinity});
@@ -78,6 +78,25 @@ void tally_nonfinite(const F* values, int size, Total& total) {
   total.tallies[negative_infinities] += negative;
 }
 
+/// Of products. NaNs may be many, and are counted in vectors. Infinities seldom are.
+template <class F, class Total>
+void tally_nonfinite(const F* x, const F* y, int size, Total& total) {
+  using bits = bits_of<F>;
+  constexpr auto infinity = static_cast<bits>(format_of<F>().infinity());
+  constexpr auto sign = static_cast<bits>(format_of<F>().sign_bit());
+  const auto larger = [=](int i) { return greatest<bits>(to_bits(x[i]) & ~sign, to_bits(y[i]) & ~sign); };
+  bits nans = 0;
+  bits infinities = 0;
+  for (int i = 0; i < size; ++i) {
+    nans += bits{larger(i) > infinity};
+    infinities += bits{larger(i) == infinity};
+  }
+  total.tallies[nan_terms] += nans;
+  for (int i = 0; i < size && infinities != 0; ++i) {
+    if (larger(i) == infinity) tally_nonfinite_product(x[i], y[i], [&](tally which) { ++total.tallies[which]; });
+  }
+}
+
 /// Adds up to `redo_size` values, and tallies those that are not finite.
 template <class F, class Total>
 void redo_sum(const F* values, int size, Total& total) {
@@ -96,30 +115,23 @@ HWY_INLINE bool is_moderate(double value) {
 /// The same for products.
 template <class F, class Total>
 void redo_products(const F* x, const F* y, int size, Total& total) {
-  int nonfinite = 0;
-  for (int i = 0; i < size; ++i) nonfinite |= static_cast<int>(!is_finite(x[i])) | static_cast<int>(!is_finite(y[i]));
-  for (int i = 0; i < size && nonfinite != 0; ++i) {
-    if (is_finite(x[i]) && is_finite(y[i])) continue;
-    tally_nonfinite_product(x[i], y[i], [&](tally which) { ++total.tallies[which]; });
-  }
-
+  tally_nonfinite(x, y, size, total);
+  const auto factor = [](F value) -> double { return finite_or_zero(value); };
   double terms[redo_size];
-  for (int i = 0; i < size; ++i) terms[i] = finite_or_zero(x[i]) * finite_or_zero(y[i]);
+  for (int i = 0; i < size; ++i) terms[i] = factor(x[i]) * factor(y[i]);
   if constexpr (sizeof(F) == 8) {
     int moderate = HWY_NATIVE_FMA;
     for (int i = 0; i < size; ++i) {
-      moderate &=
-          static_cast<int>(is_moderate(finite_or_zero(x[i]))) & static_cast<int>(is_moderate(finite_or_zero(y[i])));
+      moderate &= static_cast<int>(is_moderate(factor(x[i]))) & static_cast<int>(is_moderate(factor(y[i])));
     }
     if (moderate == 0) {
       for (int i = 0; i < size; ++i) {
-        split_product(finite_or_zero(x[i]), finite_or_zero(y[i]),
-                      [&](scaled_integer piece) { total.finite.add(piece); });
+        split_product(factor(x[i]), factor(y[i]), [&](scaled_integer piece) { total.finite.add(piece); });
       }
       return;
     }
     double errors[redo_size];
-    for (int i = 0; i < size; ++i) errors[i] = __builtin_fma(finite_or_zero(x[i]), finite_or_zero(y[i]), -terms[i]);
+    for (int i = 0; i < size; ++i) errors[i] = __builtin_fma(factor(x[i]), factor(y[i]), -terms[i]);
     add_doubles(errors, size, total.finite);
   }
   add_doubles(terms, size, total.finite);

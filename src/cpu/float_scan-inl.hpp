@@ -158,6 +158,8 @@ struct scan_report {
   std::optional<error_bound> loss;  ///< Nothing if the values were not added.
   F lowest;                         ///< These two mean nothing unless the values are finite.
   F highest;
+
+  bool is_finite() const { return x.finite && y.finite; }
 };
 
 template <class T, scan_kind Kind>

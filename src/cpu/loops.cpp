@@ -166,8 +166,9 @@ class block_feeder {
     F lowest = std::numeric_limits<F>::max();
     F highest = -lowest;
     for (int at = 0; at < whole_steps; at += scanner::max_size) {
-      const auto report =
-          scan_stretch<Kind>(in.values + at, in.second + at, least(whole_steps - at, scanner::max_size));
+      const int size = least(whole_steps - at, scanner::max_size);
+      const auto report = scan_stretch<Kind>(in.values + at, in.second + at, size);
+      if (!report.is_finite()) scan_finite<Kind>(in.values + at, in.second + at, size);
       saw_all &= report.x.finite;
       lowest = least(lowest, report.lowest);
       highest = greatest(highest, report.highest);
@@ -182,6 +183,7 @@ class block_feeder {
   }
 
   /// Tries the windows of the stretch before, then its own, then deeper ones, and failing all those redoes it.
+  /// It adds nothing unless all the values are finite.
   template <scan_kind Kind, class F>
   scan_report<F> scan_stretch(const F* x, const F* y, int size) {
     using scanner = float_scan<T, Kind>;
@@ -195,12 +197,25 @@ class block_feeder {
       if (Kind.may_round) rounding_->merge(*report.loss);
       return report;
     }
+    if (!report.is_finite()) return report;
     if constexpr (Kind.sum && !scanner::is_deep) {
       constexpr scan_kind deeper{Kind.sum, Kind.products, Kind.paired, Kind.extremes, Kind.may_round, true};
-      if (report.x.finite) return scan_stretch<deeper>(x, y, size);
+      return scan_stretch<deeper>(x, y, size);
     }
     redo(x, y, size);
     return report;
+  }
+
+  /// Tallies the values that are not finite, and scans a copy that has zeros in their place.
+  template <scan_kind Kind, class F>
+  HWY_NOINLINE void scan_finite(const F* x, const F* y, int size) {
+    if constexpr (Kind.sum) tally_nonfinite(x, size, *sum_);
+    if constexpr (Kind.products) tally_nonfinite(x, y, size, *products_);
+    constexpr int most = float_scan<T, Kind>::max_size;
+    F finite[Kind.paired ? 2 : 1][most];
+    std::transform(x, x + size, finite[0], [](F value) { return finite_or_zero(value); });
+    if constexpr (Kind.paired) std::transform(y, y + size, finite[1], [](F value) { return finite_or_zero(value); });
+    scan_stretch<Kind>(finite[0], finite[Kind.paired ? 1 : 0], size);
   }
 
   template <class F>

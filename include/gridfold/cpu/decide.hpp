@@ -9,6 +9,7 @@
 namespace gridfold::detail {
 
 /// The bits of the built-in results at the upper (`side` is 1) or lower (-1) end of what the totals may be.
+/// Only the numbers count as terms, since the ends of a variance hold only for the n that it divides by.
 template <class Job>
 auto results_at_end(Job job, typename Job::totals totals, error_bound rounding, int side) {
   using sum = sum_statistic<typename Job::encoding>;
@@ -17,9 +18,9 @@ auto results_at_end(Job job, typename Job::totals totals, error_bound rounding, 
   if constexpr (Job::statistics::template contains<products>) {
     long_view factors{};
     if constexpr (has_sum) factors = get<sum>(totals).finite.view();
-    rounding.move_products(get<products>(totals).finite, factors, get<products>(totals).tallies[terms], side);
+    rounding.move_products(get<products>(totals).finite, factors, get<products>(totals).count(true), side);
   }
-  if constexpr (has_sum) rounding.move_sum(get<sum>(totals).finite, get<sum>(totals).tallies[terms], side);
+  if constexpr (has_sum) rounding.move_sum(get<sum>(totals).finite, get<sum>(totals).count(true), side);
 
   std::array<uint64_t, Job::task_count> results{};
   uint64_t* next = results.data();
