@@ -1,13 +1,43 @@
 #include "gridfold/cpu/parts.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <numeric>
+#include <span>
 
 namespace gridfold::detail {
 namespace {
 
 integers without_first(const integers& array) {
   return {static_cast<const char*>(array.data) + size_of(array.type), array.type, array.size - 1};
+}
+
+bool is_below(int64_t key, int64_t count) { return key >= 0 && key < count; }
+
+/// Each row overwrites its key's end, which needs neither a branch nor the last row's result.
+template <class Key>
+std::vector<int64_t> offsets_of_sorted(std::span<const Key> keys, int64_t count) {
+  std::vector<int64_t> offsets(count + 1);
+  for (int64_t row = 0; row < std::ssize(keys); ++row) offsets[int64_t{keys[row]} + 1] = row + 1;
+  std::partial_sum(offsets.begin(), offsets.end(), offsets.begin(), greatest<int64_t>);
+  return offsets;
+}
+
+/// A counting sort, which is stable. Returns the offsets.
+template <class Key>
+std::vector<int64_t> sort_rows(std::span<const Key> keys, int64_t count, int32_t* rows) {
+  std::vector<int64_t> offsets(count + 2);
+  int64_t* const next = offsets.data() + 1;
+  for (const int64_t key : keys) ++next[key + 1];
+  std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
+  // With many keys, both a key's cursor and the place that it names are far away.
+  constexpr int64_t ahead = 16;
+  for (int64_t row = 0, last = std::ssize(keys) - 1; row <= last; ++row) {
+    __builtin_prefetch(next + keys[least(row + 2 * ahead, last)], 1);
+    __builtin_prefetch(rows + next[keys[least(row + ahead, last)]], 1);
+    rows[next[keys[row]]++] = static_cast<int32_t>(row);
+  }
+  return offsets;
 }
 
 }  // namespace
@@ -43,26 +73,26 @@ fault cpu_parts::take_bounds(integers begins, integers ends, int64_t rows, fault
   return values > max_size ? fault::too_many_values : fault::none;
 }
 
-/// A counting sort, which is stable.
 fault cpu_parts::take_keys(const grouping& by) {
-  const integers& keys = by.first;
-  offsets_.assign(count_ + 2, 0);
-  bool is_sorted = true;
-  for (int64_t row = 0; row < keys.size; ++row) {
-    if (keys[row] < 0 || keys[row] >= count_) return fault::bad_keys;
-    is_sorted &= row == 0 || keys[row - 1] <= keys[row];
-    ++offsets_[keys[row] + 2];
-  }
-  if (!is_sorted && by.kind == grouped_by::sorted_keys) return fault::unsorted_keys;
-  std::partial_sum(offsets_.begin(), offsets_.end(), offsets_.begin());
-  if (is_sorted) {
-    offsets_.erase(offsets_.begin());
-  } else {
-    rows_.resize(keys.size);
-    for (int64_t row = 0; row < keys.size; ++row) rows_[offsets_[keys[row] + 1]++] = static_cast<int32_t>(row);
-  }
-  use_own_offsets();
-  return fault::none;
+  const auto with = [&]<class Key>(const Key* first) {
+    const std::span keys(first, by.first.size);
+    if (std::ranges::is_sorted(keys)) {
+      if (!keys.empty() && !(is_below(keys.front(), count_) && is_below(keys.back(), count_))) return fault::bad_keys;
+      offsets_ = offsets_of_sorted(keys, count_);
+      return fault::none;
+    }
+    if (!std::ranges::all_of(keys, [&](Key key) { return is_below(key, count_); })) return fault::bad_keys;
+    if (by.kind == grouped_by::sorted_keys) return fault::unsorted_keys;
+    rows_.resize(keys.size());
+    offsets_ = sort_rows(keys, count_, rows_.data());
+    return fault::none;
+  };
+  const void* const data = by.first.data;
+  const fault found = by.first.is_wide()              ? with(static_cast<const int64_t*>(data))
+                      : by.first.type == dtype::int32 ? with(static_cast<const int32_t*>(data))
+                                                      : with(static_cast<const uint32_t*>(data));
+  if (found == fault::none) use_own_offsets();
+  return found;
 }
 
 fault cpu_parts::take_runs(const grouping& by) {
