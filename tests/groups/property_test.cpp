@@ -68,6 +68,15 @@ TEST_P(groups, a_short_axis_inside_a_long_one) {
   });
 }
 
+// The CPU puts several such lines side by side in a panel.
+TEST_P(groups, many_short_lines_of_groups) {
+  for_cases(60, [](const number_type& type, pattern kind, generator& random) {
+    const extents shape{1 + below(2, random), 1 + below(60, random), of_any_size(4, random),
+                        1 + of_any_size(5, random)};
+    check_axes(on_gpu(), type, kind, shape, 4, any_arrangement(random), random);
+  });
+}
+
 // So long that their pieces meet in three rounds.
 TEST_P(groups, a_few_very_long_groups) {
   for_cases(8, [](const number_type& type, pattern kind, generator& random) {

@@ -15,9 +15,9 @@ namespace gridfold::detail {
 struct output_places {
   int64_t first;
   int64_t step;
-  const int64_t* each = nullptr;  ///< In place of those two.
+  const int64_t* each = nullptr;  ///< In place of steps: how far each lies from `first`.
 
-  int64_t operator[](int c) const { return each != nullptr ? each[c] : first + c * step; }
+  int64_t operator[](int c) const { return first + (each != nullptr ? each[c] : c * step); }
   bool are_adjacent() const { return each == nullptr && step == 1; }
 };
 

@@ -5,19 +5,31 @@
 #include <algorithm>
 #include <span>
 
-#include "gridfold/cpu/source.hpp"
-#include "gridfold/plan/panels.hpp"
+#include "gridfold/cpu/panel_reader.hpp"
 
 namespace gridfold::detail {
 
 template <class Reader>
 class group_worker {
   using T = value_of<Reader>;
+  using site = typename panel_reader<Reader>::site;
+  using column = typename panel_reader<Reader>::column;
 
  public:
   group_worker(const cpu_source<Reader>& source, const panel_plan& plan, std::unique_ptr<columns> of_job,
                watcher* watching)
-      : source_(source), map_(source.map), plan_(plan), columns_(std::move(of_job)), watcher_(watching) {}
+      : source_(source),
+        map_(source.map),
+        plan_(plan),
+        reader_(source, plan),
+        columns_(std::move(of_job)),
+        watcher_(watching),
+        result_offsets_(bundle_offsets(map_, plan, of_output)) {
+    // They are all different, so if they rise to this they are adjacent.
+    if (plan.is_bundled && std::ranges::is_sorted(result_offsets_) &&
+        result_offsets_.back() == std::ssize(result_offsets_) - 1)
+      result_offsets_.clear();
+  }
 
   status faults() const { return columns_->faults; }
 
@@ -39,9 +51,9 @@ class group_worker {
     const int64_t each = plan_.pieces == 1 ? length : divide_up<int64_t>(length, plan_.pieces);
     const int64_t begin = first + least(piece * each, length);
     const int64_t end = first + least((piece + 1) * each, length);
-    if (plan_.folds > 1 && lies_in_rows()) return add_folded(at.width, begin, end);
+    if (plan_.folds > 1 && reader_.lies_in_rows()) return add_folded(at.width, begin, end);
     columns_->fill(at.width, length, [&] {
-      for (int64_t position = begin; position < end;) position += add_rows(at, position, end);
+      for (int64_t position = begin; position < end;) position += add(reader_.rows_of(at, position, end));
     });
     if (source_.parts.rows() == nullptr) return;
     columns_->renumber(at.width, [&](int /*c*/, int64_t position) { return source_.index_of(position); });
@@ -53,7 +65,9 @@ class group_worker {
 
   void conclude_regular(int64_t index) {
     const site at = site_of(index);
-    conclude(at.width, {source_.output_of(at.part, at.feature), map_.across.stride[of_output]},
+    conclude(at.width,
+             {source_.output_of(at.part, at.feature), map_.across.stride[of_output],
+              result_offsets_.empty() ? nullptr : result_offsets_.data()},
              [&](int c) { return at.part * map_.features.value + at.feature + c; });
   }
 
@@ -72,28 +86,23 @@ class group_worker {
   }
 
  private:
-  /// A regular panel's first column.
-  struct site {
-    int64_t part;
-    int64_t feature;
-    int width;
-  };
-
   site site_of(int64_t index) const {
-    const int64_t line = map_.across.extent.value;
+    const int64_t line = plan_.line;
     const int64_t within = index % plan_.panels_in_line * plan_.width;
     const int64_t group = index / plan_.panels_in_line * line + within;
     const int64_t part = group / map_.features;
     return {part, group - part * map_.features.value, static_cast<int>(least<int64_t>(line - within, plan_.width))};
   }
 
-  void add(const panel& values) {
+  /// Returns the number of rows.
+  int add(const panel& values) {
     until_poll_ -= int64_t{values.rows} * values.width;
     if (until_poll_ < 0 && watcher_ != nullptr) {
       watcher_->poll();
       until_poll_ = values_between_polls;
     }
     columns_->add(values);
+    return values.rows;
   }
 
   template <class GroupOf>
@@ -112,57 +121,6 @@ class group_worker {
     bytes >= 4 << 20 ? large_groups_.push_back(group) : reduce_alone({1, watcher_}, group);
   }
 
-  /// Whether memory holds a panel's rows as they are.
-  bool lies_in_rows() const {
-    return source_.is_contiguous_in(map_.across) &&
-           (!is_zipped<Reader> || map_.run.stride[of_second] == map_.run.stride[of_values]);
-  }
-
-  /// Returns how many positions it took.
-  int add_rows(const site& at, int64_t position, int64_t end) {
-    const bool is_gathered = source_.parts.rows() != nullptr;
-    const int most = lies_in_rows() ? (is_gathered                           ? 1
-                                       : at.width >= 512 && value_bytes >= 8 ? 8
-                                                                             : 16)
-                                    : buffer_size / at.width;
-    if (lies_in_rows()) {
-      const auto rows = static_cast<int>(least<int64_t>(map_.rest_of_run(position, end), most));
-      const auto [x, y] = source_.address(at.feature, source_.index_of(position));
-      const int64_t ahead = is_gathered ? 0 : 16 * map_.run.stride[of_values];
-      add({x, y, nullptr, map_.run.stride[of_values], rows, at.width, position, ahead * value_bytes});
-      return rows;
-    }
-    int rows = 0;
-    int64_t ahead = 0;
-    if (element<T> && !is_gathered && source_.is_contiguous_in(map_.run)) {
-      // Short runs share the buffer.
-      do {
-        const auto length = static_cast<int>(least<int64_t>(map_.rest_of_run(position + rows, end), most - rows));
-        ahead = transpose(at, position + rows, length, rows * at.width);
-        rows += length;
-      } while (rows + map_.run.extent.value <= most && position + rows < end);
-    } else {
-      rows = static_cast<int>(least<int64_t>(end - position, most));
-      for (int c = 0; c < at.width; ++c) source_.copy(at.feature + c, position, rows, buffer_, c, at.width);
-    }
-    add({buffer_.x(), buffer_.y(), source_.mask != nullptr ? buffer_.keep() : nullptr, at.width, rows, at.width,
-         position, ahead});
-    return rows;
-  }
-
-  /// Makes part of a run the buffer's rows from `place` on. Returns how far from the buffer to fetch ahead.
-  int64_t transpose(const site& at, int64_t position, int rows, int place) const {
-    const auto [x, y] = source_.address(at.feature, position);
-    loops_.transpose(sizeof(T), x, map_.across.stride[of_values], at.width, rows, buffer_.x() + place);
-    if (y != nullptr)
-      loops_.transpose(sizeof(T), y, map_.across.stride[of_second], at.width, rows, buffer_.y() + place);
-    // If the runs lie end to end, so do the panels: this much of the next is fetched while these rows are added.
-    const int64_t run = map_.run.extent.value;
-    if (map_.across.stride[of_values] != run || place > 0) return 0;
-    return reinterpret_cast<intptr_t>(x) - reinterpret_cast<intptr_t>(buffer_.x()) +
-           (run * at.width + position % run * (at.width - 1)) * value_bytes;
-  }
-
   void add_folded(int line, int64_t begin, int64_t end) {
     const int folds = plan_.folds;
     const int width = line * folds;
@@ -178,13 +136,6 @@ class group_worker {
     columns_->renumber(width, [&](int c, int64_t row) { return begin + row * folds + c / line; });
     for (int c = line; c < width; ++c) columns_->merge(c % line, *columns_, c);
   }
-
-  struct column {
-    int64_t part;
-    int64_t feature;
-    int64_t begin;
-    int length;
-  };
 
   /// A panel has as many rows as its longest column. So those of over twice the mean wait for another.
   void reduce_irregular(int64_t first) {
@@ -214,48 +165,26 @@ class group_worker {
   void reduce_ragged(std::span<const column> all, bool are_adjacent) {
     const auto width = static_cast<int>(all.size());
     const int longest = std::ranges::max(all, {}, &column::length).length;
-    const int most = buffer_size / width;
     columns_->fill(width, longest, [&] {
-      for (int row = 0; row < longest; row += most) add_ragged(all, row, least(most, longest - row));
+      for (int row = 0; row < longest;) row += add(reader_.rows_of(all, row, longest));
     });
     columns_->renumber(width, [&](int c, int64_t row) { return source_.index_of(all[c].begin + row); });
     int64_t places[panel_totals::max_width];
     for (int c = 0; c < width; ++c) places[c] = source_.output_of(all[c].part, all[c].feature);
-    conclude(width, {places[0], 1, are_adjacent ? nullptr : places},
+    conclude(width, are_adjacent ? output_places{places[0], 1} : output_places{0, 1, places},
              [&](int c) { return all[c].part * map_.features.value + all[c].feature; });
   }
 
-  void add_ragged(std::span<const column> all, int first_row, int rows) {
-    const auto width = static_cast<int>(all.size());
-    uint8_t* const keep = buffer_.keep();
-    std::fill_n(keep, rows * width, 0);
-    const bool is_plain = !is_zipped<Reader> && source_.is_contiguous_in(map_.run) && map_.outer_reduced == 0 &&
-                          source_.parts.rows() == nullptr;
-    for (int c = 0; c < width; ++c) {
-      const int count = greatest(least(all[c].length - first_row, rows), 0);
-      for (int row = 0; row < count; ++row) keep[row * width + c] = 1;
-      if (!is_plain) {
-        source_.copy(all[c].feature, all[c].begin + first_row, count, buffer_, c, width);
-      } else if (count > 0) {
-        const T* const from = source_.address(all[c].feature, all[c].begin + first_row).first;
-        T* const to = buffer_.x() + c;
-        for (int row = 0; row < count; ++row) std::memcpy(to + row * width, from + row, sizeof(T));
-      }
-    }
-    add({buffer_.x(), buffer_.y(), keep, width, rows, width, first_row});
-  }
-
   static constexpr int64_t value_bytes = sizeof(T);
-  static constexpr int buffer_size = sizeof(T) <= 64 ? panel_values : panel_totals::max_width;
 
   const cpu_source<Reader>& source_;
   const group_map& map_;
   const panel_plan& plan_;
-  const panel_loops& loops_ = best_panel_loops();
+  panel_reader<Reader> reader_;
   std::unique_ptr<columns> columns_;
   watcher* watcher_;
   int64_t until_poll_ = 0;
-  value_buffer<Reader> buffer_{buffer_size};
+  std::vector<int64_t> result_offsets_;  ///< Of a bundle, unless its results are adjacent.
   std::vector<column> chosen_;
   std::vector<int64_t> large_groups_;
 };

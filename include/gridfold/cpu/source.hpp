@@ -53,11 +53,13 @@ struct cpu_source {
   /// What argmin and argmax answer for a position.
   int64_t index_of(int64_t position) const { return parts.rows() != nullptr ? parts.rows()[position] : position; }
 
-  /// Whether the values are in memory, unmasked, and step through a dimension one by one.
+  /// Whether the values are in memory as they are wanted, and unmasked.
+  bool is_plain() const { return is_in_memory<Reader> && stored.is_plain() && mask == nullptr; }
+
+  /// Whether they also step through a dimension one by one.
   bool is_contiguous_in(const dimension& along) const {
     const bool second_agrees = !is_zipped<Reader> || along.stride[of_second] == 1;
-    return is_in_memory<Reader> && stored.is_plain() && mask == nullptr && along.stride[of_values] == 1 &&
-           second_agrees;
+    return is_plain() && along.stride[of_values] == 1 && second_agrees;
   }
 
   /// For values in memory: the addresses of one and of its second factor.
@@ -74,12 +76,18 @@ struct cpu_source {
 
   /// Copies `count` positions to the buffer's places `at`, `at + step` and so on. It writes flags only for a mask.
   void copy(int64_t feature, int64_t position, int64_t count, const value_buffer<Reader>& to, int at, int step) const {
+    const auto in_turn = [](int i) { return int64_t{i}; };
     for (const int64_t end = position + count; position < end;) {
-      const auto length = static_cast<int>(map.rest_of_run(position, end));
+      auto length = static_cast<int>(map.rest_of_run(position, end));
       if (const int32_t* rows = parts.rows()) {
-        copy_run(feature, 0, length, to, at, step, [=](int i) { return int64_t{rows[position + i]}; });
+        copy_line(feature, 0, map.run, length, to, at, step, [=](int i) { return int64_t{rows[position + i]}; });
+      } else if (const int runs = short_runs_from(position, end); runs > length) {
+        // Crosswise, a place of each at a time.
+        for (int i = 0; i < length; ++i)
+          copy_line(feature, position + i, map.outer[0], runs, to, at + i * step, step * length, in_turn);
+        length *= runs;
       } else {
-        copy_run(feature, position, length, to, at, step, [](int i) { return int64_t{i}; });
+        copy_line(feature, position, map.run, length, to, at, step, in_turn);
       }
       position += length;
       at += length * step;
@@ -130,12 +138,20 @@ struct cpu_source {
     }
   }
 
+  /// How many short runs, from `position` up to `end`, lie whole along the next reduced dimension.
+  int short_runs_from(int64_t position, int64_t end) const {
+    if (map.outer_reduced == 0 || map.run.extent.value >= 16) return 0;
+    const int64_t run = position / map.run.extent;
+    if (run * map.run.extent.value != position) return 0;
+    const divisor& extent = map.outer[0].extent;
+    return static_cast<int>(least((end - position) / map.run.extent, (run / extent + 1) * extent.value - run));
+  }
+
   template <class Row>
-  void copy_run(int64_t feature, int64_t origin, int length, const value_buffer<Reader>& to, int at, int step,
-                Row row) const {
+  void copy_line(int64_t feature, int64_t origin, const dimension along, int length, const value_buffer<Reader>& to,
+                 int at, int step, Row row) const {
     const int64_t first = offset(of_values, feature, origin);
     const int64_t second = has_second<Reader> ? offset(of_second, feature, origin) : 0;
-    const dimension run = map.run;
     T* const x = to.x() + at;
     const auto decode = [&](const void* origin, int64_t stride, bool is_swapped, T* into) {
       if constexpr (element<T>) {
@@ -147,13 +163,13 @@ struct cpu_source {
     if constexpr (is_in_memory<Reader>) {
       if (stored.has_byte_strides) {
         const auto [values, factors] = address_in_bytes(first, second);
-        decode(values, run.stride[of_values], stored.is_swapped, x);
-        if (is_zipped<Reader>) decode(factors, run.stride[of_second], stored.is_second_swapped, to.y() + at);
+        decode(values, along.stride[of_values], stored.is_swapped, x);
+        if (is_zipped<Reader>) decode(factors, along.stride[of_second], stored.is_second_swapped, to.y() + at);
       }
     }
     for (int i = 0, left = stored.has_byte_strides ? 0 : length; i < left; ++i) {
-      const int64_t here = first + row(i) * run.stride[of_values];
-      const int64_t beside = second + row(i) * run.stride[of_second];
+      const int64_t here = first + row(i) * along.stride[of_values];
+      const int64_t beside = second + row(i) * along.stride[of_second];
       if constexpr (is_zipped<Reader>) {
         std::construct_at(x + i * step, value_at(reader.first, here, here));
         std::construct_at(to.y() + at + i * step, detail::bit_cast<T>(value_at(reader.second, beside, beside)));
@@ -165,7 +181,7 @@ struct cpu_source {
     const uint8_t* flags = mask + offset(of_mask, feature, origin);
     uint8_t* const keep = to.keep() + at;
     const bool excludes = stored.mask_excludes;
-    for (int i = 0; i < length; ++i) keep[i * step] = (flags[row(i) * run.stride[of_mask]] != 0) != excludes ? 1 : 0;
+    for (int i = 0; i < length; ++i) keep[i * step] = (flags[row(i) * along.stride[of_mask]] != 0) != excludes ? 1 : 0;
   }
 };
 

@@ -15,6 +15,8 @@ inline constexpr int64_t longest_among_unequal = 256;
 struct panel_plan {
   bool is_alone;    ///< Every group is reduced as a whole array is.
   bool is_regular;  ///< A panel's columns are neighbours in one part. Otherwise they are any consecutive groups.
+  bool is_bundled;  ///< Its lines are so short that a regular panel has several, which lie along the next dimension.
+  int64_t line;     ///< How many consecutive groups regular panels divide among them.
   int width;
   int folds;       ///< So many rows of a narrow array make one of the panel.
   int64_t panels;  ///< Or groups, if they are alone.
@@ -41,14 +43,17 @@ inline panel_plan plan_panels(const group_map& map, int64_t parts, bool by_rows,
 
   panel_plan plan{};
   plan.folds = is_narrow && may_fold ? static_cast<int>(512 / line >= 16 ? 512 / line / 16 * 16 : 8) : 1;
-  plan.is_regular = line >= 8 || plan.folds > 1;
+  plan.is_bundled = !by_rows && line < 32 && map.outer_kept > 0 && map.length <= longest_among_unequal;
+  plan.line = plan.is_bundled ? line * map.outer[map.outer_reduced].extent.value : line;
+  plan.is_regular = plan.line >= 8 || plan.folds > 1;
   const int64_t long_run_bytes = has_long_totals || map.outer_reduced > 0 ? 8192 : 1024;
   plan.is_alone = !by_rows && ((map.length > longest_among_unequal && !plan.is_regular) ||
                                (run_stride == 1 && map.run.extent.value * value_bytes >= long_run_bytes));
   plan.width = are_columns && plan.is_regular ? 1024 : map.length <= 16 * parts ? 256 : 64;
-  plan.panels_in_line = divide_up<int64_t>(line, plan.width);
+  if (plan.is_bundled) plan.width = static_cast<int>(256 / line * line);
+  plan.panels_in_line = divide_up<int64_t>(plan.line, plan.width);
   plan.panels = plan.is_alone     ? groups
-                : plan.is_regular ? groups / line * plan.panels_in_line
+                : plan.is_regular ? groups / plan.line * plan.panels_in_line
                                   : divide_up<int64_t>(groups, plan.width);
 
   constexpr int64_t task_bytes = int64_t{512} << 10;
